@@ -1,0 +1,10 @@
+"""LLM Economist (arXiv:2507.15815): a tax game for language models, and its players.
+
+The names below are the public interface. The modules behind them may change.
+"""
+
+from llm_economist.cells import CELLS, Cell
+from llm_economist.errors import EconError
+from llm_economist.run import run_episode
+
+__all__ = ["CELLS", "Cell", "EconError", "run_episode"]

@@ -1,0 +1,46 @@
+"""What work costs a worker, and how much of it is best."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from llm_economist.economy import Floats
+from llm_economist.economy.tax import bracket_ends, income_tax
+
+MAX_HOURS = 100
+HOURS_MENU = tuple(range(0, MAX_HOURS + 1, 10))
+STANDARD_SCALE = 0.0005
+STANDARD_EXPONENT = 3.5
+
+
+@dataclass(frozen=True)
+class Disutility:
+    """The isoelastic cost of labor, scale * hours ** exponent, with a scale for each worker."""
+
+    scale: Floats
+    exponent: float
+
+    @classmethod
+    def peaking_at(cls, hours: Floats | float, net_wage: Floats, exponent: float) -> "Disutility":
+        """The cost under which `hours` are best at this wage after tax."""
+        return cls(net_wage / (exponent * np.power(hours, exponent - 1)), exponent)
+
+    def of(self, hours: Floats) -> Floats:
+        return self.scale * hours**self.exponent
+
+
+def best_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Floats) -> Floats:
+    """The hours that maximise income less tax and the cost of labor.
+
+    The objective is concave inside each bracket, so the best of the brackets' own optima is exact.
+    """
+    optima = []
+    for bracket, (start, end) in enumerate(zip(brackets, bracket_ends(brackets), strict=True)):
+        net_wage = skills * (1 - rates[..., bracket, None] / 100)
+        interior = (net_wage / (cost.scale * cost.exponent)) ** (1 / (cost.exponent - 1))
+        optima.append(np.minimum(np.clip(interior, start / skills, end / skills), MAX_HOURS))
+    hours = np.stack(optima)
+    income = skills * hours
+    value = income - income_tax(income, brackets, rates) - cost.of(hours)
+    best: Floats = np.take_along_axis(hours, value.argmax(axis=0)[None], axis=0)[0]
+    return best

@@ -1,0 +1,127 @@
+"""Finds what a reply gives for one key, however the model wrapped it.
+
+Lenient about form, strict about meaning: nothing is completed, computed or guessed. The work is linear in
+the length of the reply.
+"""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+MAX_ANSWER_CHARS = 100_000
+
+_OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)""")
+_STRING_OR_BRACE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[{}]""", re.DOTALL)
+_WORDS = {"null": None, "true": True, "false": False}
+
+
+class Unusable(Exception):
+    """A reply that holds no answer. `reason` is counted in reports; `problem` is told to the model."""
+
+    def __init__(self, reason: str, problem: str) -> None:
+        super().__init__(problem)
+        self.reason = reason
+        self.problem = problem
+
+
+class _Pairs(list[tuple[Any, Any]]):
+    """An object's members. A dict would hide a key that is given twice."""
+
+
+_JSON = json.JSONDecoder(object_pairs_hook=_Pairs, strict=False)
+
+
+def after_thinking(text: str) -> str:
+    return text.rpartition("</think>")[2]
+
+
+def values_for(key: str, reply: str) -> list[Any]:
+    """Every value that the reply gives for `key`, or the reply itself if it is a bare value."""
+    text = after_thinking(reply).strip().replace("\N{MINUS SIGN}", "-")
+    if "<think>" in text:
+        raise Unusable("truncated", "it ended inside its reasoning")
+    if not text:
+        raise Unusable("empty", "it was empty")
+    if len(text) > MAX_ANSWER_CHARS:
+        raise Unusable("too long", "it was far too long")
+    if "{" not in text:
+        return [_bare_value(key, text)]
+    try:
+        found = _members(key, _JSON.decode(text))
+    except (ValueError, RecursionError):
+        sources = (source for source in _objects(text) if key in source.upper())
+        found = [value for source in sources for value in _members(key, _parse(source))]
+    if not found:
+        raise _missing(key)
+    return found
+
+
+def _missing(key: str) -> Unusable:
+    return Unusable("no answer", f'it held no JSON object with the key "{key}"')
+
+
+def _bare_value(key: str, text: str) -> Any:
+    text = text.strip("`* \n").removeprefix("json").strip()
+    label, colon, rest = text.partition(":")
+    if colon and label.strip("\"'* ").upper() == key:
+        text = rest.strip("* \n")
+    if len(text.split()) > 2 and not text.startswith("["):
+        raise _missing(key)
+    try:
+        return _parse(text)
+    except Unusable:
+        return text
+
+
+def _objects(text: str) -> Iterator[str]:
+    """The outermost objects in a text. One that never closes spoils the reply: it may be the real answer."""
+    position = 0
+    while start := _OBJECT_START.search(text, position):
+        depth = 0
+        for token in _STRING_OR_BRACE.finditer(text, start.start()):
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth == 0:
+                position = token.end()
+                yield text[start.start() : position]
+                break
+        else:
+            raise Unusable("malformed", "its JSON object was never closed")
+
+
+def _parse(source: str) -> Any:
+    """JSON, or the Python literal that models often write for it."""
+    try:
+        return _JSON.decode(source)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _literal(ast.parse(source, mode="eval").body)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise Unusable("malformed", "it was not valid JSON") from None
+
+
+def _literal(node: ast.expr) -> Any:
+    match node:
+        case ast.Dict(keys=keys, values=values):
+            return _Pairs((key and _literal(key), _literal(v)) for key, v in zip(keys, values, strict=True))
+        case ast.List(elts=items):
+            return [_literal(item) for item in items]
+        case ast.Name(id=word):
+            return _WORDS.get(word, word)
+    return ast.literal_eval(node)
+
+
+def _members(key: str, parsed: Any) -> list[Any]:
+    """The values for `key` at the shallowest level that has it."""
+    level = [parsed]
+    while level:
+        pairs = [pair for item in level if isinstance(item, _Pairs) for pair in item]
+        if found := [value for name, value in pairs if isinstance(name, str) and name.strip().upper() == key]:
+            return found
+        listed = [inner for item in level if type(item) is list for inner in item]
+        level = listed + [value for _, value in pairs]
+    return []

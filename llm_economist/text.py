@@ -1,0 +1,30 @@
+"""Text from users, servers and models, made safe to print and to name a file with."""
+
+import hashlib
+import re
+
+_PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9][a-z0-9._-]{0,79}")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Control characters, terminal escapes among them, spelled out. Those in `keep` stay."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    line = " ".join(text[: 10 * limit].split())
+    return printable(line if len(line) <= limit else f"{line[:limit]}...")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def file_stem(name: str) -> str:
+    """A name that any file system takes, distinct for distinct names even where case is ignored."""
+    if _PLAIN_NAME.fullmatch(name):
+        return name
+    readable = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
+    return f"{readable}+{digest(name)[:8]}"
