@@ -119,9 +119,7 @@ class Episode:
         self._record(step, outcome, satisfied)
 
     def _question(self, kind: Kind, seats: Sequence[int], **context: Any) -> Question:
-        return Question(
-            kind, self._history.length, seats, self._rates, self._history, self._leader, **context
-        )
+        return Question(kind, self._history.length, seats, self._rates, self._history, self._leader, **context)
 
     def _decide(
         self, kind: Kind, seats: Sequence[int], at_first: object, **context: Any

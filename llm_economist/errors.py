@@ -26,6 +26,14 @@ class Stopped(EconError):
     """The run was told to stop: a spent budget, `-x` or an interrupt."""
 
 
+KINDS = {kind.__name__: kind for kind in (SetupError, OutOfCredit, Outage, Stopped, EconError)}
+
+
+def kind_of(error: EconError) -> str:
+    """The name by which an error travels between processes."""
+    return next(name for name, kind in KINDS.items() if isinstance(error, kind))
+
+
 def explain(error: ValidationError) -> tuple[str, str]:
     """The first mistake in a validated value, as its dotted key and what is wrong. Never echoes the value."""
     first = error.errors()[0]

@@ -27,9 +27,7 @@ def fixed_workers(seed: int, workers: int) -> tuple[Floats, Floats]:
     """The hours and the skills of workers who never change their hours."""
     random = np.random.RandomState(seed)
     random.uniform(size=workers)  # the reference draws GB2 skills first, then discards them
-    hours, skills = np.array(
-        [(random.randint(40, 61), random.uniform(1.24, 159.1)) for _ in range(workers)]
-    ).T
+    hours, skills = np.array([(random.randint(40, 61), random.uniform(1.24, 159.1)) for _ in range(workers)]).T
     return hours, skills
 
 

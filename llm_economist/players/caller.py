@@ -54,11 +54,7 @@ class Caller:
                 if self.is_check and fault.setup_hint and tries >= SETUP_TRIES:
                     raise SetupError(f"{fault}; {fault.setup_hint}") from None
                 if gave_up := self._is_hopeless(fault, tries, troubled_seconds, patient):
-                    asked = (
-                        f", and it asks to wait {fault.wait:.0f} s"
-                        if fault.wait > LONGEST_RETRY_AFTER
-                        else ""
-                    )
+                    asked = f", and it asks to wait {fault.wait:.0f} s" if fault.wait > LONGEST_RETRY_AFTER else ""
                     raise Outage(f"{fault} (gave up after {tries} tries{asked})") from None
                 pause = max(fault.wait, self._backoff(tries))
                 troubled_seconds += pause
@@ -77,9 +73,7 @@ class Caller:
             async with asyncio.timeout(model.timeout):
                 reply = await self.transport.send(call.prompt, self.schema_for(call.question))
         except TimeoutError:
-            raise Transient(
-                f"{one_line(model.name)} gave no reply within --econ-timeout={model.timeout:g}"
-            ) from None
+            raise Transient(f"{one_line(model.name)} gave no reply within --econ-timeout={model.timeout:g}") from None
         reply.usage = priced(reply.usage, model.price, model.model, model.base_url)
         return reply
 

@@ -40,9 +40,7 @@ class Command:
             raise SetupError(f"{self._name}: {error}") from None
         program = shutil.which(started_in / words[0] if os.sep in words[0] else words[0])
         if program is None:
-            raise SetupError(
-                f"{self._name}: there is no program {words[0]!r} to run; check its name and PATH"
-            )
+            raise SetupError(f"{self._name}: there is no program {words[0]!r} to run; check its name and PATH")
         return [str(started_in / program), *(_anchored(word, started_in) for word in words[1:])]
 
     async def send(self, prompt: str, schema: dict[str, Any] | None) -> Reply:
@@ -67,9 +65,7 @@ class Command:
             if process.returncode:
                 said = one_line(self._read(err if _size(err) else out)[-400:])
                 message = f"{self._name} exited with status {process.returncode}: {said}"
-                raise Transient(
-                    message, setup_hint="try the command by hand, with a prompt on its standard input"
-                )
+                raise Transient(message, setup_hint="try the command by hand, with a prompt on its standard input")
             return Reply(self._read(out), flaw="too long" if _size(out) > MAX_OUTPUT_BYTES else None)
 
     def _start(self, stdin: IO[bytes], out: IO[bytes], err: IO[bytes]) -> "subprocess.Popen[bytes]":
@@ -86,9 +82,7 @@ class Command:
                 process_group=0,
             )
         except OSError as error:
-            raise Transient(
-                f"{self._name} cannot be started: {error}", setup_hint="check the program"
-            ) from None
+            raise Transient(f"{self._name} cannot be started: {error}", setup_hint="check the program") from None
 
     def _read(self, output: IO[bytes]) -> str:
         output.seek(0)

@@ -47,9 +47,7 @@ class Endpoint:
             return error.status_code, error.response.headers, error.response.content
         except (openai.APIConnectionError, aiohttp.ClientError, OSError) as error:
             causes = _causes(error)
-        unreachable = any(
-            isinstance(c, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError) for c in causes
-        )
+        unreachable = any(isinstance(c, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError) for c in causes)
         cause = self._reader.clean(str(causes[-1]) or type(causes[-1]).__name__)
         raise Transient(
             f"{self._reader.where} {'cannot be reached' if unreachable else 'dropped the connection'}: {cause}",
@@ -65,9 +63,7 @@ def _connect(model: Model) -> tuple[openai.AsyncOpenAI, openai.RequestOptions]:
     headers: dict[str, str | openai.Omit] = {}
     if url.hostname != urlsplit(OPENAI_URL).hostname:
         # Left alone, the SDK sends what the environment holds for OpenAI to any host.
-        ambient = [
-            line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        ]
+        ambient = [line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines()]
         headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *ambient], openai.omit)
     headers["Authorization"] = f"Bearer {key}" if key else openai.omit
     login, _, host = url.netloc.rpartition("@")
@@ -75,9 +71,7 @@ def _connect(model: Model) -> tuple[openai.AsyncOpenAI, openai.RequestOptions]:
         credentials = unquote(f"{url.username}:{url.password or ''}")
         headers["Authorization"] = f"Basic {base64.b64encode(credentials.encode()).decode()}"
     for name, value in model.extra_headers.items():
-        headers = {known: sent for known, sent in headers.items() if known.lower() != name.lower()} | {
-            name: value
-        }
+        headers = {known: sent for known, sent in headers.items() if known.lower() != name.lower()} | {name: value}
     client = openai.AsyncOpenAI(
         base_url=url._replace(netloc=host, query="").geturl(),
         api_key="unused",

@@ -53,9 +53,7 @@ def read_journal(name: str, content: bytes) -> tuple[dict[str, Any] | None, Iter
 
 
 def _entry(line: dict[str, Any]) -> tuple[Any, str, Reply]:
-    reply = Reply(
-        line["text"], line["flaw"], Usage(1, *line["usage"]), line["by"], line["s"], from_journal=True
-    )
+    reply = Reply(line["text"], line["flaw"], Usage(1, *line["usage"]), line["by"], line["s"], from_journal=True)
     return tuple(line["at"]), line["prompt"], reply
 
 

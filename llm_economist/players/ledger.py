@@ -138,6 +138,4 @@ class Ledger:
 
     def _has_room(self, line: _Line) -> bool:
         cap = self.budget.max_calls
-        return line.holders.total() < int(line.window) and (
-            cap is None or self.budget.calls + self._in_flight < cap
-        )
+        return line.holders.total() < int(line.window) and (cap is None or self.budget.calls + self._in_flight < cap)

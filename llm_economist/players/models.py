@@ -123,9 +123,7 @@ class Model(BaseModel):
         if self.api_key_env and not key and not optional:
             raise SetupError(f"{self.name}: {self.api_key_env} is not set; set it, or see --econ-base-url")
         if not (key.isascii() and key.isprintable()):
-            raise SetupError(
-                f"{self.name}: {self.api_key_env} holds characters that no key has; set it again"
-            )
+            raise SetupError(f"{self.name}: {self.api_key_env} holds characters that no key has; set it again")
         return key
 
     def _key_if_set(self) -> str:

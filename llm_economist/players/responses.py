@@ -78,9 +78,7 @@ class ResponseReader:
         if status == 402 or "insufficient_quota" in codes:
             raise OutOfCredit(f"{said}; add credit, then resume")
         if status != 429 and _OVERFLOW.search(everything):
-            sizes = [
-                f"{key}={size}" for key in ("n_prompt_tokens", "n_ctx") if (size := _count(details, key))
-            ]
+            sizes = [f"{key}={size}" for key in ("n_prompt_tokens", "n_ctx") if (size := _count(details, key))]
             raise SetupError(
                 f"{' '.join([said, *sizes])}; the prompt and the reply do not fit the context: give the server "
                 "a larger one, or lower --econ-max-tokens or --econ-history-len"
@@ -88,9 +86,7 @@ class ResponseReader:
         if status in (408, 409, 429) or status >= 500:
             raise Transient(said, wait=_retry_after(headers), throttled=status == 429)
         if status in (401, 403):
-            raise SetupError(
-                f"{said}; check the key in {self._model.api_key_env or 'the variable api_key_env names'}"
-            )
+            raise SetupError(f"{said}; check the key in {self._model.api_key_env or 'the variable api_key_env names'}")
         if status not in (400, 422):
             raise SetupError(f"{said}; check the model's name, and {CHECK_URL}")
         if _FILTERED.search(" ".join(codes)):

@@ -47,9 +47,7 @@ class Prompter:
                 year=cell.two_timescale,
                 brackets=", ".join(map(tables.money, cell.brackets)),
             )
-            self._introductions[seat] = (
-                f"{economy} {wording.GOVERNMENTS[cell.government]}\n{self._role(seat)}"
-            )
+            self._introductions[seat] = f"{economy} {wording.GOVERNMENTS[cell.government]}\n{self._role(seat)}"
         return self._introductions[seat]
 
     def news(self, question: Question, seat: int, own_since: int = 0, society_since: int = 0) -> str:
@@ -124,8 +122,7 @@ class Prompter:
             delta_rule=wording.DELTA_RULE.format(brackets=len(cell.brackets)),
             first_year="" if question.step else wording.FIRST_YEAR,
             candidates="\n".join(
-                wording.CANDIDATE.format(seat=seat, deltas=list(deltas))
-                for seat, deltas in question.platforms.items()
+                wording.CANDIDATE.format(seat=seat, deltas=list(deltas)) for seat, deltas in question.platforms.items()
             ),
         )
         return f"{text}\n{self._format(question.kind)}"

@@ -82,9 +82,7 @@ def reply_schema(question: Question, prompt_algo: str) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     if asks_for_thought(question.kind, prompt_algo):
         properties["thought"] = {"type": "string", "maxLength": MAX_THOUGHT_CHARS}
-    properties[REPLY_KEYS[question.kind]] = values.get(
-        question.kind, {"type": "string", "enum": ["YES", "NO"]}
-    )
+    properties[REPLY_KEYS[question.kind]] = values.get(question.kind, {"type": "string", "enum": ["YES", "NO"]})
     return {
         "type": "object",
         "properties": properties,

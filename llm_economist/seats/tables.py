@@ -36,9 +36,7 @@ def own_rows(step: Step) -> list[str]:
     ]
     if step.satisfied is None:
         return rows
-    return [
-        row + (" yes" if said else " no") for row, said in zip(rows, step.satisfied.tolist(), strict=True)
-    ]
+    return [row + (" yes" if said else " no") for row, said in zip(rows, step.satisfied.tolist(), strict=True)]
 
 
 def society_row(step: Step, brackets: Floats) -> str:
@@ -64,9 +62,7 @@ def year_lines(steps: Iterable[Step]) -> list[str]:
         if regime == above:
             lines.append("\n")
         else:
-            lines.append(
-                f"\n{wording.YEAR.format(rates=rates_text(step.outcome.rates))}{leader_text(step.leader)}\n"
-            )
+            lines.append(f"\n{wording.YEAR.format(rates=rates_text(step.outcome.rates))}{leader_text(step.leader)}\n")
         above = regime
     return lines
 
@@ -87,8 +83,7 @@ def own_summary(history: History, seat: int) -> str:
 
 def society_summary(history: History) -> str:
     best = (
-        f"{step.index}: {rates_text(step.outcome.rates)}, {step.planner_goal:.7g}"
-        for step in history.best_for_planner
+        f"{step.index}: {rates_text(step.outcome.rates)}, {step.planner_goal:.7g}" for step in history.best_for_planner
     )
     return wording.SOCIETY_SUMMARY.format(best="; ".join(best))
 

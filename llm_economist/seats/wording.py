@@ -29,12 +29,8 @@ PLANNER = """\
 You are the planner. Your goal is social welfare (SWF), {welfare}. {workers} The whole last year counts \
 (steps {counted} to {last}): explore before it, and give your best choice for it."""
 STANDARD_WELFARE = "the sum over workers of utility / max(income, 1)"
-WEIGHTED_WELFARE = (
-    "a weighted mean of the workers' utilities, with fixed weights that favour the less skilled"
-)
-CHOOSING_WORKERS = (
-    "A worker's utility is its consumption less a cost of labor, and it picks hours to suit itself."
-)
+WEIGHTED_WELFARE = "a weighted mean of the workers' utilities, with fixed weights that favour the less skilled"
+CHOOSING_WORKERS = "A worker's utility is its consumption less a cost of labor, and it picks hours to suit itself."
 FIXED_WORKERS = "A worker's utility is its consumption less a cost of labor, and its hours are fixed."
 
 OWN_HEADING = "Your history:\nstep hours income tax rebate consumption utility"

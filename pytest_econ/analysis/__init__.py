@@ -1,0 +1,1 @@
+"""Baselines, the gate and the model matrix: functions of records, with no pytest in them."""

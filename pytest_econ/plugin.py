@@ -1,0 +1,73 @@
+"""The entry point: options, the marker and the fixture. It costs a project with no episodes next to nothing."""
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_econ import autoscale, options
+from pytest_econ.hub import CHANNEL_KEY, Hub
+from pytest_econ.link import Link
+
+if TYPE_CHECKING:
+    from pytest_econ.worker.episode import Episode
+    from pytest_econ.worker.session import Worker
+
+_LINK = pytest.StashKey[Link]()
+_WORKER: "pytest.StashKey[Worker]" = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_options(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    if not hasattr(config, "workerinput"):
+        options.refuse_moved_rootdir(config)
+        if config.getoption("econ_estimate") and hasattr(config.option, "numprocesses"):
+            config.option.numprocesses = 0
+    return (yield)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "econ(cells=[...], seeds=[...]): the episodes that this test is given")
+    if channel := getattr(config, "workerinput", {}).get(CHANNEL_KEY):
+        link = Link(channel.send)
+        channel.setcallback(link.receive, endmarker=None)
+    else:
+        hub = Hub(config)
+        config.pluginmanager.register(hub, "econ-hub")
+        link = hub.local_link()
+        if any(word.startswith("--econ-") for word in options.typed_arguments(config)):
+            hub.controller().check_settings()
+    config.stash[_LINK] = link
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    return autoscale.auto_workers(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "episode" in metafunc.fixturenames and "_econ_case" in metafunc.fixturenames:
+        config = metafunc.config
+        if _WORKER not in config.stash:
+            from pytest_econ.worker.session import Worker
+
+            config.stash[_WORKER] = Worker(config, config.stash[_LINK])
+            config.pluginmanager.register(config.stash[_WORKER], "econ-worker")
+        config.stash[_WORKER].parametrize(metafunc)
+
+
+@pytest.fixture
+def _econ_case() -> None:
+    """Parametrized for our `episode` alone, and so not for a project's own fixture of that name."""
+
+
+@pytest.fixture
+def episode(request: pytest.FixtureRequest, _econ_case: object) -> "Episode":
+    """One model, cell and seed of LLM Economist, played and scored. Call `episode.assert_passes()`."""
+    if _econ_case is None:
+        pytest.fail("name `episode` as an argument of the test, so that it can be parametrized", pytrace=False)
+    return request.config.stash[_WORKER].play(request.node)

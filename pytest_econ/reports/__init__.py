@@ -1,0 +1,1 @@
+"""The terminal, JSON, Markdown and HTML reports: views of the same records."""

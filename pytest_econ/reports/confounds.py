@@ -1,0 +1,44 @@
+"""What, besides the models themselves, may explain a difference between them in this run."""
+
+import json
+
+from pytest_econ.records import grouped
+from pytest_econ.reports.formats import Section
+from pytest_econ.reports.report import ModelFacts, Report
+
+ALWAYS = (
+    "Few runs stand behind each figure, and repeats share their seeds, so the intervals are if anything too narrow.",
+    "A constant answer of 100 hours nearly solves the standard cells. Only the hard cells show that a model searches.",
+    "All models get the same prompts, tuned for none of them.",
+    "Times include waiting for a free slot and for retries, and costs depend on prompt caching.",
+)
+
+
+def confounds(report: Report) -> Section:
+    by_model = grouped(report.episodes, lambda record: record.model)
+    notes = [
+        f"{model.name}: {'; '.join(facts)}."
+        for model in report.run.models
+        if model.name in by_model and (facts := _about(model, report))
+    ]
+    if len({frozenset((record.cell, record.seed) for record in own) for own in by_model.values()}) > 1:
+        notes.append("The models did not all play the same cells and seeds.")
+    return Section("Known confounds", notes=[*notes, *ALWAYS])
+
+
+def _about(model: ModelFacts, report: Report) -> list[str]:
+    if model.is_scripted:
+        return ["a script, not a language model"]
+    records = [record for record in report.episodes if record.model == model.name]
+    facts = [f"sampled with {json.dumps(model.sent)}" if model.is_endpoint else "an agent CLI, with its own sampling"]
+    facts += model.adapted
+    served_by = sorted({name for record in records for name in record.served_by})
+    if served_by and served_by != [model.model]:
+        facts.append(f"answered by {', '.join(served_by[:10])}")
+    if model.multiplier is not None:
+        facts.append(f"its cost is nominal, {model.multiplier:g} times the base price")
+    if any(record.usage.cost_usd is None for record in records):
+        facts.append("its cost is unknown")
+    if silent := sum(record.outcome != "error" and record.claimed_success is None for record in records):
+        facts.append(f"left the closing question unanswered in {silent} episodes, which can hide false greens")
+    return facts

@@ -1,0 +1,64 @@
+"""How figures are written, and the tables that the terminal, the Markdown and the page all render."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+
+from llm_economist.players.calls import Usage
+from pytest_econ.analysis.intervals import Interval
+
+NONE = "-"
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass
+class Section:
+    """Plain text throughout. Each renderer escapes it."""
+
+    title: str
+    table: Table | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def model_label(name: str, is_scripted: bool) -> str:
+    return f"{name} (not a language model)" if is_scripted else name
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    return NONE if value is None else format(value, form)
+
+
+def mean_and_spread(values: Sequence[float]) -> str:
+    if not values:
+        return NONE
+    return f"{fmean(values):.3f}" + (f"±{stdev(values):.3f}".replace("±0.", "±.") if len(values) > 1 else "")
+
+
+def with_interval(value: float | None, interval: Interval | None, form: str) -> str:
+    bounds = f" [{interval[0]:{form}}, {interval[1]:{form}}]" if interval else ""
+    return number(value, form) + bounds
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${amount:.{3 if amount >= 0.01 else 6}f}"
+
+
+def spending(usage: Usage, known_cost: float) -> str:
+    if usage.cost_usd is not None:
+        return dollars(usage.cost_usd)
+    return f"at least {dollars(known_cost)}" if known_cost else "cost unknown"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return NONE
+    if seconds < 100:
+        return f"{seconds:.1f}s"
+    return f"{seconds / 60:.0f}min" if seconds < 6000 else f"{seconds / 3600:.1f}h"
