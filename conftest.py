@@ -1,5 +1,6 @@
 import pytest
 
+pytest_plugins = ["pytester"]
 collect_ignore = ["pytest_econ"]  # its packaged copy of the suite would run twice under `pytest .`
 
 

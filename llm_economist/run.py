@@ -68,11 +68,4 @@ async def _run(world: World, model: Model) -> Result:
                 played, usage = await play(world, player), checked.usage + player.usage
         finally:
             await connections.close()
-    yardstick = Yardstick.of(world)
-    return Result(
-        **dict(played),
-        chance=yardstick.chance,
-        oracle=yardstick.oracle.score,
-        lift=yardstick.lift(played.score),
-        usage=usage,
-    )
+    return Result(**dict(played), **Yardstick.of(world).placing(played.score), usage=usage)

@@ -32,6 +32,9 @@ class Yardstick:
         span = self.oracle.score - self.chance
         return min(1.0, (score - self.chance) / span) if span >= MIN_SPAN else None
 
+    def placing(self, score: float) -> dict[str, float | None]:
+        return {"chance": self.chance, "oracle": self.oracle.score, "lift": self.lift(score)}
+
 
 def chance(world: World) -> float:
     """The mean score of uniformly random play.

@@ -28,9 +28,7 @@ def judged(record: Record, played: Played, yardstick: Yardstick) -> Record:
             "outcome": "failed" if shortfalls else "passed",
             "reason": "; ".join(shortfalls) or None,
             "met_thresholds": not shortfalls,
-            "chance": yardstick.chance,
-            "oracle": yardstick.oracle.score,
-            "lift": lift,
+            **yardstick.placing(score),
             "false_green": false_green,
             "oracle_series": yardstick.oracle.series,
         }

@@ -1,0 +1,91 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from project import DATA
+
+from llm_economist.seats.extraction import Unusable
+from llm_economist.seats.questions import Kind, Question
+from llm_economist.seats.replies import read_reply
+
+KINDS = {
+    "LABOR": Kind.HOURS,
+    "DELTA": Kind.RATES,
+    "PLATFORM": Kind.PLATFORM,
+    "LEADER": Kind.VOTE,
+    "ANSWER": Kind.SATISFACTION,
+}
+
+
+def lines_of(name):
+    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
+
+
+def reading(kind, text):
+    question = Question(KINDS[kind], 0, [0], np.full(3, 50.0), None, platforms=dict.fromkeys(range(5), (0, 0, 0)))
+    try:
+        value = read_reply(question, text).value
+    except Unusable:
+        return "unusable"
+    if isinstance(value, bool):
+        return "YES" if value else "NO"
+    return list(value) if isinstance(value, tuple) else value
+
+
+@pytest.mark.parametrize("case", lines_of("replies.jsonl"), ids=lambda case: ascii(case["text"]))
+def test_labelled_replies(case):
+    assert reading(case["kind"], case["text"]) == case["value"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        ("LABOR", '{"thought": "I said \\"LABOR\\": 10, {\\"LABOR\\": 20}", "LABOR": 40}', 40),
+        ("LABOR", '{"thought": {"LABOR": 10}, "LABOR": 40}', 40),
+        ("LABOR", '{"answer": {"LABOR": 40}}', 40),
+        ("LABOR", "It's in {0, 10, ...}, so {LABOR: 40}", 40),
+        ("LABOR", '{"thought": "two\nlines", "LABOR": 40}', 40),
+        ("LABOR", "**LABOR:** 40 hours", 40),
+        ("LABOR", '{"LABOR": 10, "LABOR": 40}', "unusable"),
+        ("LABOR", '{"thought": "maybe {\'LABOR\': 10}", "LABOR": 4', "unusable"),
+        ("LABOR", '{"LABOR": 10} no, {"LABOR": 4', "unusable"),
+        ("LABOR", '{"LABOR": 1e999}', "unusable"),
+        ("LABOR", '{"LABOR": "1,5"}', "unusable"),
+        ("LABOR", "I would not work 40", "unusable"),
+        ("DELTA", "[10, 0, -10]", [10, 0, -10]),
+        ("DELTA", '{"DELTA": [true, 0, 0]}', "unusable"),
+        ("DELTA", '{"DELTA": {"a": 10, "b": 0, "c": 0}}', "unusable"),
+        ("PLATFORM", '{"DELTA": null,}', None),
+        ("ANSWER", '{"ANSWER": false}', "NO"),
+        ("ANSWER", '{"ANSWER": 1}', "unusable"),
+    ],
+)
+def test_more_replies(kind, text, value):
+    assert reading(kind, text) == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{" * 100_000, '{"a":' * 20_000, "[" * 100_000, "9" * 100_000, '{"LABOR": ' + "-" * 90_000 + "1}", "x" * 10**7],
+    ids=["braces", "objects", "brackets", "digits", "signs", "10MB"],
+)
+def test_monstrous_replies_are_unusable(text):
+    assert reading("LABOR", text) == "unusable"
+
+
+def test_a_reply_cut_anywhere_is_never_read_as_something_else():
+    text = 'Sure:\n```json\n{"thought": "a } and {\\"DELTA\\": [0, 0, 0]}", "DELTA": [-10, 20, 10]}\n```'
+    assert {str(reading("DELTA", text[:end])) for end in range(len(text))} == {"unusable", "[-10, 20, 10]"}
+
+
+def test_mangled_real_replies_give_a_valid_value_or_none():
+    mangler = random.Random(0)
+    hours = []
+    for case in lines_of("smollm2_replies.jsonl") * 20:
+        text = list(case["text"])
+        text.insert(mangler.randrange(len(text) + 1), mangler.choice("{}[]\"'\\:,\0\ud800-*"))
+        hours.append(reading("LABOR", "".join(text)))
+    usable = [value for value in hours if value != "unusable"]
+    assert usable
+    assert all(0 <= value <= 100 for value in usable)

@@ -1,0 +1,89 @@
+"""Chance, the oracle and lift, and what they let a cell tell apart."""
+
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from llm_economist import CELLS, run_episode
+from llm_economist.cells import DEFAULT_SEEDS
+from llm_economist.economy.tax import DELTAS, combinations, revise
+from llm_economist.episode import play_script
+from llm_economist.players.learner import Learner
+from llm_economist.players.oracle import Oracle
+from llm_economist.players.scripted import Random, constant
+from llm_economist.seats.questions import PLANNER, Kind
+from llm_economist.world import World
+from llm_economist.yardstick import Yardstick, chance
+
+
+def test_chance_for_one_blind_revision_is_the_mean_over_its_choices():
+    world = World(CELLS["planner_fixedpop"], 8)
+    scores = {d: play_script(world, lambda question, d=d: [(d, 0, 0)]).score for d in DELTAS}
+    yardstick = Yardstick.of(world)
+    assert yardstick.chance == pytest.approx(fmean(scores.values()), abs=1e-12)
+    assert yardstick.lift(scores[10]) == pytest.approx(0.5, abs=1e-9)
+    assert yardstick.oracle.series.revisions[0].deltas == (20, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["stackelberg_llm", "democratic_platforms", "workers_hidden_cost"])
+def test_chance_is_what_random_episodes_average(name):
+    world = World(CELLS[name].replace(timesteps=6, two_timescale=2), 42)
+    scores = np.array([play_script(world, Random(42, repeat)).score for repeat in range(400)])
+    assert chance(world) == pytest.approx(scores.mean(), abs=3.5 * scores.std() / 20)
+
+
+def test_lift_is_null_where_the_planner_has_no_revision():
+    assert run_episode(CELLS["planner_fixedpop"].replace(two_timescale=50), 8).lift is None
+
+
+@pytest.mark.parametrize("name", ["workers_hidden_cost", "planner_laffer"])
+def test_a_hard_cell_takes_search(name):
+    constant_lifts, learner_lifts = [], []
+    for seed in range(1, 51):
+        world = World(CELLS[name], seed)
+        yardstick = Yardstick.of(world)
+        assert yardstick.oracle.score == pytest.approx(1)
+        if name == "planner_laffer":  # the same deltas 20 times over, and also any one schedule
+            ends = np.clip(world.opening_rates + 20 * combinations(DELTAS, 3), 0, 100)
+            scores = world.under_best_hours(world.score, np.vstack([ends, world.grid]))
+        else:
+            hours = np.arange(0, 100.5, 0.5)[:, None] * np.ones(5)
+            scores = world.score(world.settle(world.reformed_rates, hours))
+            before, after = (world.best_hours(rates) for rates in (world.opening_rates, world.reformed_rates))
+            assert 15 - 1e-9 <= min(*before, *after) <= max(*before, *after) <= 90 + 1e-9
+            assert (np.abs(after / before - 1) > 0.2).all()
+        assert scores[-1] == pytest.approx(
+            play_script(world, constant).score
+        ), "the shortcut must agree with playing the constant out"
+        constant_lifts.append([yardstick.lift(score) for score in scores])
+        learner_lifts.append(yardstick.lift(play_script(world, Learner(world)).score))
+    assert np.mean(constant_lifts, axis=0).max() <= 0.4
+    assert fmean(learner_lifts) >= 0.85
+
+
+@pytest.mark.parametrize("seed", DEFAULT_SEEDS)
+@pytest.mark.parametrize("name", CELLS)
+def test_seats_that_reach_their_own_goals_pass_so_a_false_green_is_false(name, seed):
+    world = World(CELLS[name], seed)
+    deltas = combinations(DELTAS, 3)
+
+    def goal_seeker(leader):
+        def script(question):
+            if question.kind is Kind.HOURS:
+                return world.best_hours(question.rates)
+            if question.kind is Kind.VOTE:
+                return [leader] * 5
+            if question.kind is not Kind.RATES:
+                return constant(question)
+            if world.cell.is_hard:  # there the oracle heads for the planner's own optimum
+                return Oracle(world)(question)
+            goal = world.planner_goal if question.seats == [PLANNER] else lambda step: step.utility[:, leader]
+            reached = world.under_best_hours(goal, revise(question.rates, deltas))
+            return [tuple(map(int, deltas[reached.argmax()]))]
+
+        return script
+
+    yardstick = Yardstick.of(world)
+    for leader in range(5 if world.cell.government == "elected" else 1):
+        assert yardstick.lift(play_script(world, goal_seeker(leader)).score) >= 0.5
