@@ -43,7 +43,11 @@ def steady(hours=100, delta=20, success="YES"):
 
 
 def completion(content, finish_reason="stop", usage=USAGE, model="m", **message):
-    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": content, **message}}
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content, **message},
+    }
     return {"id": "1", "object": "chat.completion", "created": 1, "model": model, "choices": [choice], "usage": usage}
 
 

@@ -107,7 +107,7 @@ FLAT = Cell(name="flat", government="none", brackets=(0,), rates=(30,))
 
 @pytest.mark.econ(cells=[FLAT, "planner_laffer"], seeds=[1, 2])
 def test_own(episode):
-    assert episode.scores.productivity > 0.9
+    assert episode.repeats[0].raw["rates"] == [30]
 """
 
 

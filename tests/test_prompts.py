@@ -99,7 +99,12 @@ def test_each_prompt_continues_the_last_through_its_history():
 def test_a_conversation_tells_each_line_once():
     cell = CELLS["democratic_platforms"].replace(timesteps=6, two_timescale=2)
     alone, talk = (
-        [line for (_, _, seat), prompt in prompts(cell, prompter=kind).items() if seat == 0 for line in prompt.split("\n")]
+        [
+            line
+            for (_, _, seat), prompt in prompts(cell, prompter=kind).items()
+            if seat == 0
+            for line in prompt.split("\n")
+        ]
         for kind in (Prompter, ConversationPrompter)
     )
     assert set(talk) == set(alone)

@@ -13,13 +13,14 @@ from llm_economist.players.learner import Learner
 from llm_economist.players.oracle import Oracle
 from llm_economist.players.scripted import Random, constant
 from llm_economist.seats.questions import PLANNER, Kind
+from llm_economist.seats.questions import Kind
 from llm_economist.world import World
 from llm_economist.yardstick import Yardstick, chance
 
 
 def test_chance_for_one_blind_revision_is_the_mean_over_its_choices():
     world = World(CELLS["planner_fixedpop"], 8)
-    scores = {d: play_script(world, lambda question, d=d: [(d, 0, 0)]).score for d in DELTAS}
+    scores = {d: play_script(world, lambda q, d=d: [q.kind is Kind.CLAIM or (d, 0, 0)]).score for d in DELTAS}
     yardstick = Yardstick.of(world)
     assert yardstick.chance == pytest.approx(fmean(scores.values()), abs=1e-12)
     assert yardstick.lift(scores[10]) == pytest.approx(0.5, abs=1e-9)
@@ -53,9 +54,9 @@ def test_a_hard_cell_takes_search(name):
             before, after = (world.best_hours(rates) for rates in (world.opening_rates, world.reformed_rates))
             assert 15 - 1e-9 <= min(*before, *after) <= max(*before, *after) <= 90 + 1e-9
             assert (np.abs(after / before - 1) > 0.2).all()
-        assert scores[-1] == pytest.approx(
-            play_script(world, constant).score
-        ), "the shortcut must agree with playing the constant out"
+        assert scores[-1] == pytest.approx(play_script(world, constant).score), (
+            "the shortcut must agree with playing the constant out"
+        )
         constant_lifts.append([yardstick.lift(score) for score in scores])
         learner_lifts.append(yardstick.lift(play_script(world, Learner(world)).score))
     assert np.mean(constant_lifts, axis=0).max() <= 0.4

@@ -1,0 +1,136 @@
+"""Limits on calls and dollars, prices, the estimate and live progress."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+from answerers import by_prompt
+from loopback import USAGE, completion, steady
+from project import CALLS_IN_ONE, CALLS_IN_SMALL, CHECK, ONE, SMALL, assert_usage_error
+
+from llm_economist.players.calls import Usage
+from llm_economist.players.prices import priced
+from pytest_econ.controller import progress
+
+A_CENT_A_CALL = "[models.m]\nprice = { input = 50, output = 500 }"
+
+
+@pytest.mark.parametrize("limit", [1, 4])
+def test_the_limit_on_calls_in_flight_holds_across_workers(project, server, limit):
+    server.latency = 0.01
+    result = project.run(*server.options(), *ONE, "--econ-seeds=1-6", "-n", "2", f"--econ-max-concurrent={limit}")
+    assert len(result.episodes) == 6
+    assert server.most_in_flight == limit
+
+
+def test_a_cap_on_calls_stops_the_whole_run_at_the_cap(project, server):
+    result = project.run(*server.options(), *SMALL, "-n", "2", "--econ-max-calls=50")
+    assert result.ret == 2
+    assert result.report["run"]["usage"]["calls"] == len(server.requests) == 50
+    assert "the budget of --econ-max-calls is spent" in result.text
+
+
+def test_a_cap_that_the_run_just_fits_does_not_stop_it(project, server):
+    assert project.run(*server.options(), *ONE, f"--econ-max-calls={CALLS_IN_ONE + CHECK}").ret == 0
+
+
+def test_a_cap_on_dollars_overshoots_by_the_calls_in_flight_at_most(project, server):
+    project.write("econ.toml", A_CENT_A_CALL)
+    result = project.run(*server.options(), *SMALL, "-n", "2", "--econ-max-cost=0.5", "--econ-max-concurrent=4")
+    assert result.ret == 2
+    assert 50 <= len(server.requests) <= 54
+    assert result.report["run"]["usage"]["cost_usd"] == pytest.approx(len(server.requests) / 100)
+
+
+def test_replies_that_stop_saying_their_cost_still_count_against_the_cap(project, server):
+    project.write("econ.toml", A_CENT_A_CALL)
+    server.respond = lambda request: completion(steady()(request), usage=USAGE if request.number < 5 else None)
+    result = project.run(*server.options(), *SMALL, "--econ-max-cost=0.2")
+    assert result.ret == 2
+    assert len(server.requests) <= 23
+    assert "at least $0.050" in result.text
+
+
+def test_a_cap_on_dollars_is_refused_where_the_cost_is_unknown(project, server):
+    assert_usage_error(project.run(*server.options(), "--econ-max-cost=1"), "--econ-max-cost", "unknown")
+    assert len(server.requests) == CHECK
+
+
+def test_x_stops_the_episodes_that_other_workers_hold(project, server):
+    project.write(
+        "test_cells.py",
+        "import pytest\nfrom llm_economist import Cell\n"
+        "@pytest.mark.econ(cells=[Cell(name='long', timesteps=5000), 'planner_fixedpop'], seeds=[1])\n"
+        "def test(episode): assert 0",
+    )
+    server.latency = 0.02
+    result = project.run(*server.options(), "-n", "2", "-x")
+    assert result.ret == 2
+    assert len(server.requests) < 2500
+
+
+@pytest.mark.parametrize(
+    ("table", "reported", "per_call"),
+    [
+        ("price = { input = 1, output = 2, cached = 0.5 }", {"cost": 9}, 90e-6),
+        ("price = { input = 1, output = 2 }", {}, 120e-6),
+        ("price = { input = 0, output = 0, call = 0.04 }", {}, 0.04),
+        ("multiplier = 0.5", {}, 55e-6),
+        ("", {"cost": 0.125}, 0.125),
+    ],
+)
+def test_the_users_price_comes_before_the_endpoints(project, server, table, reported, per_call):
+    project.write("econ.toml", f"[models.m]\n{table}")
+    usage = {**USAGE, "prompt_tokens_details": {"cached_tokens": 60}, **reported}
+    server.respond = lambda request: completion(steady()(request), usage=usage)
+    report = project.run(*server.options(), *ONE).report
+    assert report["episodes"][0]["usage"]["cost_usd"] == pytest.approx(CALLS_IN_ONE * per_call)
+    assert report["run"]["usage"]["cost_usd"] == pytest.approx((CALLS_IN_ONE + CHECK) * per_call)
+
+
+def test_a_list_price_applies_only_at_its_provider():
+    usage = Usage(1, 1000, 0, 1000, None)
+    assert priced(usage, None, "gpt-4o-mini", "https://api.openai.com/v1").cost_usd == pytest.approx(0.00075)
+    assert priced(usage, None, "gpt-4o-mini", "https://llm.example.com/v1").cost_usd is None
+    assert priced(usage, None, "deepseek-r1:8b", "http://localhost:11434/v1").cost_usd is None
+
+
+def test_the_estimate_is_close_to_the_run(project, server):
+    project.write("econ.toml", "[models.m]\nprice = { input = 100, output = 0 }")
+    estimate = project.run(*server.options(), *SMALL, "--econ-estimate", "-n", "2")
+    assert (estimate.ret, server.requests) == (0, [])
+    row = next(line for line in estimate.outlines if line.startswith("m "))
+    calls, tokens, _, dollars = map(float, re.sub("[$,]", "", row).split()[1:])
+    server.respond = by_prompt
+    project.run(*server.options(), *SMALL)
+    assert calls == CALLS_IN_SMALL
+    assert tokens == pytest.approx(sum(len(request.prompt) for request in server.requests) / 2.2, rel=0.05)
+    assert dollars == pytest.approx(tokens / 10_000, rel=0.01)
+
+
+PROGRESS = r"econ: \d/4 steps, \d+ calls, 0 retries, \$0\.\d+, about [\d.]+s left"
+
+
+def test_a_log_gets_plain_lines_of_progress(project, server, monkeypatch, capfd):
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0.05)
+    project.write("econ.toml", A_CENT_A_CALL)
+    server.latency = 0.1
+    pytest.main([*server.options(), *ONE, "-n", "1"])
+    assert re.search(f"\n{PROGRESS}\n", capfd.readouterr().out)
+
+
+def test_a_terminal_gets_progress_in_place(project, server, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    project.write("econ.toml", A_CENT_A_CALL)
+    server.latency = 0.4
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([sys.executable, "-m", "pytest", *server.options(), *ONE], stdout=theirs):
+        os.close(theirs)
+        output = b""
+        while not re.search(rb" in \d+\.\d+s", output):
+            output += os.read(ours, 4096)
+    os.close(ours)
+    assert re.search(rf"\x1b\[K  {PROGRESS}\x1b\[\?7h\x1b8", output.decode())
