@@ -13,7 +13,6 @@ from llm_economist.players.learner import Learner
 from llm_economist.players.oracle import Oracle
 from llm_economist.players.scripted import Random, constant
 from llm_economist.seats.questions import PLANNER, Kind
-from llm_economist.seats.questions import Kind
 from llm_economist.world import World
 from llm_economist.yardstick import Yardstick, chance
 

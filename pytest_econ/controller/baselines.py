@@ -19,7 +19,7 @@ class Baselines:
     def __init__(self, request: Request, cases: Sequence[Case]) -> None:
         """Refuses a file that cannot do its job, before any call."""
         self._request = request
-        self._cases = cases
+        self._cases = sorted(cases, key=lambda case: case.key)  # not as dealt, which depends on the workers
         self._updating = bool(request.choices.get("update_baseline"))
         self._files: dict[str, Baseline] = {}
         is_strict = "baseline" in request.choices and not self._updating

@@ -1,0 +1,52 @@
+"""One task for each cell and seed."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import verifiers.v1 as vf
+from pydantic import Field, model_validator
+
+from llm_economist.cells import DEFAULT_SEEDS, MAX_SEED, Cell, find_cells
+from llm_economist.errors import SetupError
+
+
+class EconData(vf.TaskData):
+    cell: Cell
+    seed: int
+
+
+class EconTask(vf.Task[EconData]):
+    pass
+
+
+class EconTasksetConfig(vf.TasksetConfig):
+    cells: list[str] = Field(["standard"], min_length=1)
+    """Cell names, or standard, hard or all."""
+    seeds: list[int] = Field(list(DEFAULT_SEEDS), min_length=1)
+    agents: int | None = None
+    """Workers in the economy."""
+    timesteps: int | None = None
+    """Steps in an episode."""
+    two_timescale: int | None = None
+    """Steps in a tax year."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(0 <= seed <= MAX_SEED for seed in self.seeds):
+            raise ValueError(f"seeds must lie between 0 and {MAX_SEED}")
+        try:
+            self.sized_cells()
+        except SetupError as error:
+            raise ValueError(str(error)) from None
+        return self
+
+    def sized_cells(self) -> list[Cell]:
+        sizes = self.model_dump(include={"agents", "timesteps", "two_timescale"}, exclude_none=True)
+        return [cell.replace(**sizes) for cell in find_cells(self.cells)]
+
+
+class EconTaskset(vf.Taskset[EconTask, EconTasksetConfig]):
+    def load(self) -> Iterator[EconTask]:
+        for cell in self.config.sized_cells():
+            for seed in dict.fromkeys(self.config.seeds):
+                yield EconTask(EconData(name=f"{cell.name}-seed{seed}", cell=cell, seed=seed), self.config.task)

@@ -1,0 +1,98 @@
+"""How many workers start, and workers on other machines."""
+
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+from answerers import by_prompt
+from project import CALLS_IN_ONE, CHECK, ONE, SMALL, assert_usage_error, timeless
+
+LISTEN = """
+import socket, sys
+from execnet import gateway_base
+from execnet.script import socketserver
+
+socketserver.execmodel = gateway_base.get_execmodel("thread")
+listener = socket.socket(fileno=int(sys.argv[1]))
+socketserver.startserver(listener, loop=True)
+"""
+
+
+@pytest.fixture
+def machines(project, tmp_path):
+    """Options for two socket workers on loopback, each with a copy of the project in a folder of its own."""
+    options, processes = ["--dist=load"], []
+    for name in ("one", "two"):
+        folder = tmp_path / name
+        folder.mkdir()
+        for file in ("tox.ini", "test_cells.py"):
+            (folder / file).write_bytes((project.path / file).read_bytes())
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            command = [sys.executable, "-c", LISTEN, str(listener.fileno())]
+            processes.append(subprocess.Popen(command, cwd=folder, pass_fds=[listener.fileno()]))
+            options.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}//chdir={folder}")
+    yield options
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_remote_workers_give_the_records_and_reports_of_a_local_run(project, server, machines, tmp_path):
+    server.respond = by_prompt
+    options = [*server.options(), *SMALL, "--econ-seeds=8"]
+    local = project.run(*options, "--econ-dir=local")
+    remote = project.run(*options, "--econ-dir=remote", *machines)
+    assert timeless(remote.episodes) == timeless(local.episodes)
+    assert remote.report["run"]["usage"] == local.report["run"]["usage"]
+    here, there = (
+        re.sub(r"\d+\.\ds|run \S+", "", (project.path / name / "report.md").read_text()) for name in ("local", "remote")
+    )
+    assert here == there
+    assert not list(tmp_path.rglob("*.jsonl"))
+    assert timeless(project.run("--econ-replay=remote").episodes) == timeless(local.episodes)
+
+
+def test_remote_workers_share_the_limits_evenly_and_resume(project, server, machines):
+    server.latency = 0.02
+    options = [*server.options(), *ONE, "--econ-seeds=1-4", "--econ-min-lift=none", "--econ-dir=run", *machines]
+    stopped = project.run(*options, "--econ-max-calls=21", "--econ-max-concurrent=2")
+    assert stopped.ret == 2
+    assert CHECK + 10 <= len(server.requests) <= 21
+    assert server.most_in_flight <= 2
+    project.run("--econ-resume=run", *machines).assert_outcomes(passed=4)
+    assert len(server.requests) == CHECK + 4 * CALLS_IN_ONE
+    assert_usage_error(project.run(*server.options(), "--econ-max-concurrent=1", *machines), "cannot be shared 2 ways")
+
+
+@pytest.mark.parametrize(
+    ("options", "fewest", "most"),
+    [
+        ([], 10, 12),
+        (["-k", "stackelberg"], 3, 3),
+        (["-k", "stackelberg and seed8"], 1, 1),
+        (["--econ-max-concurrent=1"], 1, 1),
+    ],
+)
+def test_auto_counts_the_workers_that_the_waiting_needs(project, server, monkeypatch, options, fewest, most):
+    monkeypatch.setenv("PYTEST_ECON_COUNT_WORKERS", "1")
+    result = project.run("--collect-only", *server.options(), *options)
+    assert fewest <= int(re.search(r"econ workers: (\d+)", result.text)[1]) <= most
+
+
+def test_auto_starts_the_workers_that_it_counted_unless_told(project, server, monkeypatch):
+    options = [*server.options(), *SMALL, "-k", "stackelberg", "-n", "auto"]
+    assert "3 workers [3 items]" in project.run(*options).text
+    monkeypatch.setenv("PYTEST_XDIST_AUTO_NUM_WORKERS", "1")
+    assert "1 worker [3 items]" in project.run(*options).text
+
+
+def test_the_longest_episode_goes_first(project, server):
+    result = project.run(*server.options(), *SMALL, "--econ-seeds=8", "-n", "1", "-v")
+    assert "democratic_platforms" in next(line for line in result.outlines if "PASSED" in line)
+
+
+def test_a_large_run_without_workers_gets_a_hint(project, server):
+    assert "hint: " in project.run(*server.options(), "--econ-max-calls=2").text
+    assert "hint: " not in project.run(*server.options(), *ONE).text
