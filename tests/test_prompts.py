@@ -1,6 +1,5 @@
 """What each seat is told."""
 
-import os
 import re
 
 import pytest
@@ -93,7 +92,7 @@ def test_each_prompt_continues_the_last_through_its_history():
     told = prompts(CELLS["democratic_platforms"], Random(1))
     for step in range(1, 49):
         before, after = told[step, Kind.HOURS, 2], told[step + 1, Kind.HOURS, 2]
-        assert len(os.path.commonprefix([before, after])) >= before.index("\n\nBest steps")
+        assert after.startswith(before[: before.index("\n\nBest steps")])
 
 
 def test_a_conversation_tells_each_line_once():
