@@ -1,0 +1,16 @@
+"""python -m benchmarks [NAME ...]: all of them by default, which takes about six minutes on two cores."""
+
+import sys
+
+from benchmarks import cpu, gate, players, prompts, size, waiting
+
+BENCHMARKS = {module.__name__.partition(".")[2]: module for module in (waiting, prompts, cpu, size, gate, players)}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n## {name}\n")
+    for number, row in enumerate(BENCHMARKS[name].rows()):
+        print(f"| {' | '.join(row)} |", flush=True)
+        if number == 0:
+            print("|---" * len(row) + "|")

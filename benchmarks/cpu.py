@@ -1,0 +1,68 @@
+"""The processor time of a decision, of a call, and of reading a monstrous reply."""
+
+import asyncio
+import contextlib
+import json
+import random
+import time
+
+from benchmarks import TARGETS, Rows
+from benchmarks.command import run_pytest
+from benchmarks.server import serving
+from llm_economist import CELLS
+from llm_economist.episode import Episode, play
+from llm_economist.players.calls import Call, Reply
+from llm_economist.players.language import LanguagePlayer
+from llm_economist.players.models import OPENAI_URL, Model
+from llm_economist.players.responses import ResponseReader
+from llm_economist.seats.extraction import Unusable
+from llm_economist.seats.prompts import Prompter
+from llm_economist.seats.replies import read_reply
+from llm_economist.world import World
+
+CELL = CELLS["stackelberg_llm"].replace(agents=100, two_timescale=128)
+MONSTERS = ("x" * 10_000_000, '{"LABOR": 1} ' * 770_000, "{" * 100_000, '{"a":' * 20_000, "{'LABOR':1}" * 9_000)
+
+
+class _Instant:
+    def __init__(self) -> None:
+        self._dice = random.Random(0)
+
+    async def reply(self, call: Call) -> Reply:
+        return Reply(f'{{"LABOR": {10 * self._dice.randint(0, 10)}}}')
+
+
+def rows() -> Rows:
+    yield TARGETS
+    for steps in (300, 900):
+        measure = f"CPU per decision at N=100, T={steps}: the step, the prompt and the reply, without HTTP"
+        yield measure, f"{1e6 * min(_per_decision(steps) for _ in range(3)):.0f} µs", "≤ 60 µs"
+    yield "client CPU per call over HTTP at N=100, journal included", f"{1e3 * _per_call():.2f} ms", "≤ 1.6 ms"
+    slowest = max(map(_reading_time, MONSTERS))
+    yield "the slowest of five replies of 10 MB or of 100,000 characters of braces", f"{slowest:.2f} s", "≤ 1 s"
+
+
+def _per_decision(steps: int) -> float:
+    world = World(CELL.replace(timesteps=steps), seed=8)
+    started = time.process_time()
+    played = asyncio.run(play(world, LanguagePlayer(Prompter(world), _Instant(), retries=0)))
+    return (time.process_time() - started) / played.decisions.total
+
+
+def _per_call() -> float:
+    """The difference between a long run and a short one, which leaves out pytest's start."""
+    options = [f"--econ-cells={CELL.name}", "--econ-seeds=8", "--econ-agents=100", "--econ-two-timescale=128"]
+    with serving(latency=0.05) as url:
+        short, long = (run_pytest(*options, f"--econ-timesteps={steps}", "-n", "1", url=url) for steps in (10, 160))
+    calls = long.report["run"]["usage"]["calls"] - short.report["run"]["usage"]["calls"]
+    return (long.cpu_seconds - short.cpu_seconds) / int(calls)
+
+
+def _reading_time(text: str) -> float:
+    reader = ResponseReader(Model(name="script", model="script", base_url=OPENAI_URL))
+    question = next(Episode(World(CELL, seed=8)).play())
+    body = json.dumps({"choices": [{"message": {"content": text}}]}).encode()
+    started = time.process_time()
+    with contextlib.suppress(Unusable):
+        read_reply(question, reader.read(200, {}, body).text)
+    return time.process_time() - started
