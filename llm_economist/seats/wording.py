@@ -17,8 +17,8 @@ GOVERNMENTS = {
 
 WORKER = """\
 You are worker {seat}, with skill {skill}. Your goal is your own utility = {income} - a x hours^b, where a and b \
-are constants you are not told. The whole last year counts (steps {counted} to {last}): explore before it, and \
-give your best choice throughout it."""
+are constants you are not told. Only the last year counts, all of it (steps {counted} to {last}): use the steps \
+before it to try different hours, and work your best hours throughout it."""
 WITH_REBATE = "consumption"
 WITHOUT_REBATE = "income - tax"
 
@@ -26,8 +26,8 @@ PERSONA = """\
 You are {persona} After each step you say whether you are satisfied; if not, that step's utility is halved."""
 
 PLANNER = """\
-You are the planner. Your goal is social welfare (SWF), {welfare}. {workers} The whole last year counts \
-(steps {counted} to {last}): explore before it, and give your best choice for it."""
+You are the planner. Your goal is social welfare (SWF), {welfare}. {workers} Only the last year counts, all of it \
+(steps {counted} to {last}): use any revisions before it to try different rates, and set your best rates for it."""
 STANDARD_WELFARE = "the sum over workers of utility / max(income, 1)"
 WEIGHTED_WELFARE = "a weighted mean of the workers' utilities, with fixed weights that favour the less skilled"
 CHOOSING_WORKERS = "A worker's utility is its consumption less a cost of labor, and it picks hours to suit itself."
@@ -51,9 +51,10 @@ NOW = "Now: step {step}, rates {rates}{leader}.{counts}\n"
 COUNTS = " This step counts."
 PENDING = "You worked {hours} hours, earned {income}, paid {tax} in tax and got a rebate of {rebate}. "
 
-DELTA_RULE = "one change for each of the {brackets} brackets, in percentage points: -20, -10, 0, 10 or 20"
+# Menus are given as ranges, since small models copy the first entries of a list.
+DELTA_RULE = "one change for each of the {brackets} brackets, in percentage points, a multiple of 10 from -20 to 20"
 QUESTIONS = {
-    Kind.HOURS: "How many hours do you work? Pick from 0, 10, 20, ... 100, or any number between.",
+    Kind.HOURS: "How many hours do you work? Pick a multiple of 10 from 0 to 100, or any number in that range.",
     Kind.RATES: "{role}Revisions left, including this one: {revisions}. How do you change the rates? "
     "Give {delta_rule}. Rates stay within 0 and 100.",
     Kind.PLATFORM: "An election is being held.{first_year} To stand for leader, propose {delta_rule}. "
@@ -77,6 +78,6 @@ VALUES = {
     Kind.CLAIM: '<"YES" or "NO">',
 }
 FORMAT = 'Reply with JSON only: {{{thought}"{key}": {value}}}'
-THOUGHT = '"thought": "<one or two short sentences>", '
+THOUGHT = '"thought": "<your reason, briefly>", '
 
 AGAIN = "Your reply on attempt {attempt} could not be used: {problem}. {format}"
