@@ -96,3 +96,32 @@ def test_the_longest_episode_goes_first(project, server):
 def test_a_large_run_without_workers_gets_a_hint(project, server):
     assert "hint: " in project.run(*server.options(), "--econ-max-calls=2").text
     assert "hint: " not in project.run(*server.options(), *ONE).text
+
+
+SLOW_TO_CLOSE = """
+import asyncio, os, pathlib, time, pytest
+
+def pytest_configure():
+    shut_down = asyncio.BaseEventLoop.shutdown_asyncgens
+
+    async def slowly(loop):
+        await asyncio.sleep(0.5)
+        await shut_down(loop)
+        pathlib.Path("closed").touch()
+
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        asyncio.BaseEventLoop.shutdown_asyncgens = slowly
+
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionfinish(session):
+    time.sleep(0 if hasattr(session.config, "workerinput") else 0.2)
+    return (yield)
+"""
+
+
+def test_the_end_of_the_run_does_not_cut_short_a_worker_that_is_closing(project):
+    project.write("conftest.py", SLOW_TO_CLOSE)
+    process = project.start(*ONE, "-n", "1")
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert (project.path / "closed").exists()

@@ -34,6 +34,7 @@ class Stage:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
         self._aborted = False
+        self._is_closing = False
 
     def gate_for(self, case: Case) -> Gate | None:
         gate = self._brief.gates.get(case.model)
@@ -59,11 +60,12 @@ class Stage:
             self._loop.call_soon_threadsafe(self._cancel_tasks)
 
     def close(self) -> None:
-        with self._runner, contextlib.suppress(asyncio.CancelledError):
+        self._is_closing = True  # every run ends with an abort, which must not cut this short
+        with self._runner:
             self._runner.run(self._connections.close())
 
     def _cancel_tasks(self) -> None:
-        for task in asyncio.all_tasks(self._loop):
+        for task in () if self._is_closing else asyncio.all_tasks(self._loop):
             task.cancel()
 
     async def _play_case(self, case: Case) -> list[Record]:
