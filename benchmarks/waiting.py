@@ -20,6 +20,7 @@ def rows() -> Rows:
         seconds = run_pytest("-n", "auto", url=url, interrupt_after=25).seconds
         yield "from Ctrl-C in that run to its exit, reports written", f"{seconds:.1f} s", "≤ 2 s"
     with serving(latency=0.1) as url:
-        (episode,) = run_pytest(f"--econ-cells={LONGEST.name}", "--econ-seeds=8", url=url).report["episodes"]
-        measure = f"one `{LONGEST.name}` episode at 0.1 s a call / its own chain"
+        # The first episode of a process also pays for importing the SDK.
+        _, episode = run_pytest(f"--econ-cells={LONGEST.name}", "--econ-seeds=8,42", url=url).report["episodes"]
+        measure = f"one `{LONGEST.name}` episode in a running process, at 0.1 s a call / its own chain"
         yield measure, f"{episode['duration_s'] / (CHAIN * 0.1):.2f}", "≤ 1.10"

@@ -1,4 +1,4 @@
-"""CI systems cancel a job with SIGTERM. It deserves what Ctrl-C gets: a report, and no process left behind."""
+"""Stopping quickly, with a report and no process left behind."""
 
 import signal
 import threading
@@ -6,7 +6,13 @@ import threading
 import pytest
 
 
+def shorten_traceback(interrupt: pytest.ExceptionInfo[BaseException]) -> None:
+    """pytest parses the source of every frame, in every process, and then shows only the last."""
+    interrupt.traceback = interrupt.traceback[-1:]
+
+
 def treat_sigterm_as_interrupt(config: pytest.Config) -> None:
+    """CI systems cancel a job with SIGTERM."""
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _interrupt)
         config.add_cleanup(_restore)

@@ -22,10 +22,7 @@ class Prompter:
         self._cell = cell = world.cell
         self._personas = deal_personas(world.seed, cell.agents) if cell.workers == "persona" else None
         self._introductions: dict[int, str] = {}
-        self._rows_by_step: dict[int, list[str]] = {}
-        self._tabled_length = -1
-        self._year_lines: list[str] = []
-        self._rows_by_seat: list[tuple[str, ...]] = []
+        self._own_tables = tables.OwnTables(cell.agents)
         self._last_request: tuple[Question, str, str] | None = None
 
     def prompt(self, question: Question, seat: int) -> str:
@@ -82,15 +79,8 @@ class Prompter:
     def _own_table(self, history: History, seat: int, since: int) -> str:
         if since >= history.length:
             return ""
-        if self._tabled_length != history.length:
-            known = self._rows_by_step
-            self._rows_by_step = {s.index: known.get(s.index) or tables.own_rows(s) for s in history.recent}
-            self._rows_by_seat = list(zip(*self._rows_by_step.values(), strict=True))
-            self._year_lines = tables.year_lines(history.recent)
-            self._tabled_length = history.length
-        skip = max(0, since - history.recent[0].index)
         heading = wording.OWN_HEADING + (wording.SATISFIED_COLUMN if self._personas else "")
-        return f"{heading}{''.join(map(add, self._year_lines[skip:], self._rows_by_seat[seat][skip:]))}\n\n"
+        return f"{heading}{self._own_tables.since(since, history)[seat]}\n\n"
 
     def _society_table(self, history: History, since: int) -> str:
         steps = [step for step in history.recent if step.index >= since]

@@ -25,7 +25,28 @@ def money(amount: float) -> str:
     return f"{amount:.0f}" if abs(amount) >= 1000 else f"{amount:.4g}"
 
 
-def own_rows(step: Step) -> list[str]:
+class OwnTables:
+    """Every worker's table of its own steps. A step is formatted once, and then appended."""
+
+    def __init__(self, workers: int) -> None:
+        self._tables = [""] * workers
+        self._rows: dict[int, list[str]] = {}
+        self._start = self._end = 0
+
+    def since(self, first_step: int, history: History) -> list[str]:
+        start = max(first_step, history.recent[0].index)
+        if start != self._start:
+            self._tables, self._start, self._end = [""] * len(self._tables), start, start
+        if self._end < history.length:
+            self._rows = {step.index: self._rows.get(step.index) or _own_rows(step) for step in history.recent}
+            for (index, rows), lead in zip(self._rows.items(), year_lines(history.recent), strict=True):
+                if index >= self._end:
+                    self._tables = [f"{table}{lead}{row}" for table, row in zip(self._tables, rows, strict=True)]
+            self._end = history.length
+        return self._tables
+
+
+def _own_rows(step: Step) -> list[str]:
     """Each worker's line for this step."""
     outcome = step.outcome
     index, rebate = step.index, money(outcome.rebate.item())

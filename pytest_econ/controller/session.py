@@ -15,7 +15,7 @@ from pytest_econ.controller.estimate import estimate
 from pytest_econ.controller.progress import Progress
 from pytest_econ.controller.request import Request, read_request
 from pytest_econ.controller.run import Run
-from pytest_econ.interrupts import treat_sigterm_as_interrupt
+from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
 from pytest_econ.reports import terminal
 
 GATE_TEST = "pytest_econ::baseline_gate"
@@ -118,8 +118,11 @@ class Controller:
         with self._terminal():
             return (yield)
 
-    def pytest_keyboard_interrupt(self) -> None:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.desk.abort()
+        if not self._config.getoption("fulltrace", False):
+            shorten_traceback(excinfo)
 
     def hold_to_baselines(self, session: pytest.Session) -> None:
         """Report the regressions that no single test has failed for, as one more test."""

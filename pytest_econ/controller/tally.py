@@ -9,7 +9,6 @@ from llm_economist.players.calls import Usage
 class Tally:
     usage: Usage = field(default_factory=Usage)
     known_cost: float = 0.0
-    unpriced_calls: int = 0
     retries: int = 0
     """Tries that ended in a fault."""
     steps: int = 0
@@ -17,4 +16,3 @@ class Tally:
     def add(self, usage: Usage) -> None:
         self.usage += usage
         self.known_cost += usage.cost_usd or 0
-        self.unpriced_calls += usage.calls if usage.cost_usd is None else 0

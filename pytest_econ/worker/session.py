@@ -12,7 +12,7 @@ import pytest
 from llm_economist.errors import EconError, SetupError
 from llm_economist.text import printable
 from pytest_econ import autoscale
-from pytest_econ.interrupts import treat_sigterm_as_interrupt
+from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
 from pytest_econ.link import Link
 from pytest_econ.plan import Brief, Case, Payload, Plan
 from pytest_econ.records import Record
@@ -86,11 +86,18 @@ class Worker:
     def pytest_runtestloop(self) -> None:
         if self._xdist_workers and self._plan.tests:
             # The controller is checking the endpoint now, so slow imports are free.
+            gc.disable()  # imports make no garbage, and looking for it takes a fifth of their time
             importlib.import_module("scipy.special")
             if self._waits_on_models() and any(model.is_endpoint for model in self._settings.models):
                 importlib.import_module("llm_economist.players.endpoint")
             gc.freeze()  # spares every collection, the one at exit too, a walk through those modules
+            gc.enable()
             treat_sigterm_as_interrupt(self._config)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self._xdist_workers:
+            shorten_traceback(excinfo)
 
     def _waits_on_models(self) -> bool:
         return self._settings.mode != "replay" and not all(model.is_scripted for model in self._settings.models)
