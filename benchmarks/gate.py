@@ -12,7 +12,7 @@ from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, economy_of
 from pytest_econ.analysis.gate import Gate
 
 NOISE = (0.02, 0.005, 0.015, 0.015, 0.03, 0.03)
-TRIALS = 6000
+TRIALS = 10_000
 CASES = list(itertools.product(STANDARD_CELLS, DEFAULT_SEEDS))
 
 Draw = Callable[[np.random.Generator, tuple[int, ...]], Floats]

@@ -58,8 +58,8 @@ def test_a_drop_that_no_episode_shows_fails_one_extra_test(project, server, reco
     result.assert_outcomes(passed=3, failed=1)
     assert "baseline_gate" in ElementTree.parse(project.path / "junit.xml").find(".//failure/..").get("name")
     suite = result.report["gates"][0]["comparisons"][0]
-    # A standard error of 0.01 * sqrt((1/3 + 1) / 3), times Student's t at 97% with 6 degrees of freedom.
-    assert suite["interval"] == pytest.approx([-0.03 - 0.01542, -0.03 + 0.01542], abs=2e-5)
+    # A standard error of 0.01 * sqrt((1/3 + 1) / 3), times Student's t at 97.3% with 6 degrees of freedom.
+    assert suite["interval"] == pytest.approx([-0.03 - 0.01594, -0.03 + 0.01594], abs=2e-5)
     assert "the suite regressed" in result.text
 
 
@@ -67,6 +67,18 @@ def test_a_drop_that_no_episode_shows_fails_one_extra_test(project, server, reco
 def test_the_tolerance_is_the_noise_or_a_floor(project, server, recorded, drop, noise, status):
     rewrite_scores(project, lambda score: [score + drop - noise, score + drop, score + drop + noise])
     assert project.run(*server.options(), *THREE).ret == status
+
+
+@pytest.mark.parametrize(("noisy", "status"), [("workers_saez", 0), ("workers_hidden_cost", 1)])
+def test_a_cell_that_looked_quiet_is_allowed_the_noise_of_cells_with_its_kind_of_score(project, noisy, status):
+    options = [*THREE, f"--econ-cells=workers_usfed,{noisy}", "--econ-model=scripted:learner", STRICT]
+    project.run(*options, "--econ-update-baseline")
+    baseline = read_json(project.path / FILE)
+    for entry in baseline["entries"]:
+        score = entry["score"][0]
+        entry["score"] = [score - 0.06, score - 0.03, score] if entry["cell"] == noisy else [score + 0.01] * 3
+    project.write(FILE, json.dumps(baseline))
+    assert project.run(*options).ret == status
 
 
 def test_a_test_with_its_own_assertion_is_still_gated(project, server, recorded):

@@ -3,6 +3,9 @@
 Episodes are compared in pairs of the same cell and seed, which takes the seed's effect out. Each cell's noise
 is the variance between the baseline's repeats, pooled over its seeds. One-sided t tests at three levels share
 one budget of false alarms, split evenly among the tests of a level.
+
+A few repeats easily miss a model's rare bad episode, and the cell then looks quieter than it is. So a cell or an
+episode is allowed at least the mean noise of the cells with its kind of score.
 """
 
 import math
@@ -19,7 +22,7 @@ from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, prompts_of
 from pytest_econ.analysis.intervals import Interval, t_quantile
 
 Level = Literal["episode", "cell", "suite"]
-FALSE_ALARMS: dict[Level, float] = {"suite": 0.03, "cell": 0.015, "episode": 0.005}
+FALSE_ALARMS: dict[Level, float] = {"suite": 0.027, "cell": 0.022, "episode": 0.001}
 TOLERANCE_FLOOR = 0.005
 POWER = 0.9
 
@@ -66,6 +69,12 @@ class Noise(BaseModel):
         return cls(variance=squares / freedom if freedom else 0, degrees_of_freedom=freedom)
 
 
+def _cautious(noise: Mapping[str, Noise], peers: Sequence[str]) -> dict[str, Noise]:
+    measured = {cell: noise[cell] for cell in peers if noise[cell].degrees_of_freedom}
+    typical = fmean([one.variance for one in measured.values()] or [0])
+    return {cell: one.model_copy(update={"variance": max(one.variance, typical)}) for cell, one in measured.items()}
+
+
 class Gate(BaseModel):
     """One model's baseline, narrowed to the cells and seeds of one run."""
 
@@ -74,6 +83,7 @@ class Gate(BaseModel):
     recorded_by: str
     entries: dict[str, dict[int, Entry]] = {}
     noise: dict[str, Noise] = {}
+    cautious_noise: dict[str, Noise] = {}
     uncovered: list[str] = []
     changes: list[str] = []
 
@@ -93,6 +103,10 @@ class Gate(BaseModel):
             changes = _changes(entry.sampling, sampling)
             changes += _changes(entry.prompts, prompts_of(cell)) if entry.prompts else []
             gate.changes += [change for change in changes if change not in gate.changes]
+        gate.cautious_noise = dict(gate.noise)
+        for is_hard in (False, True):
+            peers = [cell.name for cell in recorded if cell.is_hard == is_hard and cell.name in gate.noise]
+            gate.cautious_noise |= _cautious(gate.noise, peers)
         return gate
 
     def covers(self, cell: str, seed: int) -> bool:
@@ -114,7 +128,7 @@ class Gate(BaseModel):
     def _compare(self, level: Level, subject: str, pairs: Observed, tests: int) -> Comparison:
         was = {m: fmean(fmean(getattr(self.entries[c][s], m)) for c, s in pairs) for m in MEASURES}
         now = {m: fmean(fmean([repeat[m] for repeat in repeats]) for repeats in pairs.values()) for m in MEASURES}
-        error, freedom = self._standard_error(pairs)
+        error, freedom = self._standard_error(pairs, self.noise if level == "suite" else self.cautious_noise)
         margin = max(TOLERANCE_FLOOR, error and error * t_quantile(1 - FALSE_ALARMS[level] / tests, freedom))
         difference = now["score"] - was["score"]
         return Comparison(
@@ -129,12 +143,12 @@ class Gate(BaseModel):
             verdict="regressed" if difference < -margin else "improved" if difference > margin else "steady",
         )
 
-    def _standard_error(self, pairs: Observed) -> tuple[float, float]:
+    def _standard_error(self, pairs: Observed, noise: Mapping[str, Noise]) -> tuple[float, float]:
         """Of the mean difference, with Welch and Satterthwaite's degrees of freedom."""
         weights = dict.fromkeys((cell for cell, _ in pairs), 0.0)
         for (cell, seed), repeats in pairs.items():
             weights[cell] += (1 / len(self.entries[cell][seed].score) + 1 / len(repeats)) / len(pairs) ** 2
-        terms = [(w * n.variance, n.degrees_of_freedom) for c, w in weights.items() if (n := self.noise[c]).variance]
+        terms = [(w * n.variance, n.degrees_of_freedom) for c, w in weights.items() if (n := noise[c]).variance]
         variance = sum(term for term, _ in terms)
         return math.sqrt(variance), variance and variance**2 / sum(term**2 / freedom for term, freedom in terms)
 
