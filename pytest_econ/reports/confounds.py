@@ -3,7 +3,7 @@
 import json
 
 from pytest_econ.records import grouped
-from pytest_econ.reports.formats import Section
+from pytest_econ.reports.formats import Section, models_by_remark
 from pytest_econ.reports.report import ModelFacts, Report
 
 ALWAYS = (
@@ -16,11 +16,9 @@ ALWAYS = (
 
 def confounds(report: Report) -> Section:
     by_model = grouped(report.episodes, lambda record: record.model)
-    notes = [
-        f"{model.name}: {'; '.join(facts)}."
-        for model in report.run.models
-        if model.name in by_model and (facts := _about(model, report))
-    ]
+    played = [model for model in report.run.models if model.name in by_model]
+    facts = models_by_remark((model.name, "; ".join(_about(model, report))) for model in played)
+    notes = [f"{models}: {about}." for about, models in facts.items()]
     if len({frozenset((record.cell, record.seed) for record in own) for own in by_model.values()}) > 1:
         notes.append("The models did not all play the same cells and seeds.")
     return Section("Known confounds", notes=[*notes, *ALWAYS])

@@ -1,11 +1,12 @@
 """How figures are written, and the tables that the terminal, the Markdown and the page all render."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
 from llm_economist.players.calls import Usage
 from pytest_econ.analysis.intervals import Interval
+from pytest_econ.records import grouped
 
 NONE = "-"
 
@@ -29,7 +30,7 @@ def model_label(name: str, is_scripted: bool) -> str:
     return f"{name} (not a language model)" if is_scripted else name
 
 
-def number(value: float | None, form: str = ".2f") -> str:
+def number(value: float | None, form: str = "z.2f") -> str:
     return NONE if value is None else format(value, form)
 
 
@@ -62,3 +63,9 @@ def duration(seconds: float | None) -> str:
     if seconds < 100:
         return f"{seconds:.1f}s"
     return f"{seconds / 60:.0f}min" if seconds < 6000 else f"{seconds / 3600:.1f}h"
+
+
+def models_by_remark(remarks: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """From pairs of a model and a remark, so that what holds for a dozen models is said once."""
+    groups = grouped(dict.fromkeys(remarks), lambda pair: pair[1])
+    return {remark: ", ".join(model for model, _ in pairs) for remark, pairs in groups.items()}

@@ -42,7 +42,8 @@ def overview(report: Report) -> list[str]:
 
 def cautions(report: Report) -> list[str]:
     scored = [record for record in report.episodes if record.outcome != "error"]
-    lines = list(dict.fromkeys(f"warning: {r.model}: {warning}" for r in scored for warning in r.warnings))
+    warned = formats.models_by_remark((record.model, warning) for record in scored for warning in record.warnings)
+    lines = [f"warning: {models}: {warning}" for warning, models in warned.items()]
     if blind := dict.fromkeys(record.cell for record in scored if record.lift is None):
         lines.append(f"lift cannot tell players apart in {', '.join(blind)} at this size, so it failed nothing there")
     return lines
@@ -158,9 +159,9 @@ def seating(report: Report) -> Section:
         for name, s in seats.items()
     ]
     notes = [
-        f"Not the {name}: {'; '.join(f'{model} {why}' for model, why in seat.passed_over.items())}."
+        f"Not the {name} ({why}): {models}."
         for name, seat in seats.items()
-        if seat.passed_over
+        for why, models in formats.models_by_remark(seat.passed_over.items()).items()
     ]
     return Section("Seating", Table(["seat", "model", "cost per pass", "why"], rows), notes)
 
