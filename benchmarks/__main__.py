@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME ...]: all of them by default, which takes about six minutes on two cores."""
+"""python -m benchmarks [NAME ...]: all of them by default, which takes about seven minutes on two cores."""
 
 import sys
 
