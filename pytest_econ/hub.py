@@ -5,6 +5,7 @@ worker a link, and loads the controller when the first one uses it.
 """
 
 import threading
+import warnings
 from collections.abc import Generator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,9 @@ class Hub:
             self.controller().desk.handle(peer, message)
         elif self._controller:
             self._controller.desk.leave(peer)
+
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        options.refuse_unknown_ini_key(str(warning_message.message))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:

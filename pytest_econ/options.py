@@ -1,6 +1,8 @@
 """The command line and the ini keys, as text. `settings` checks the values."""
 
+import difflib
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,6 +106,15 @@ def refuse_moved_rootdir(config: pytest.Config) -> None:
                     f"write {word}={value}, with '=': after a space, pytest looks for its ini file beside that "
                     "path and drops this project's settings"
                 )
+
+
+def refuse_unknown_ini_key(warning: str) -> None:
+    """pytest only warns of one, so a misspelt threshold would pass what should fail."""
+    if found := re.fullmatch(r"Unknown config option: (econ[_-]\S+)\s*", warning):
+        keys = [f"econ_{option.name}" for option in OPTIONS if option.in_ini]
+        nearest = difflib.get_close_matches(found[1], keys, n=1, cutoff=0.8)
+        advice = f"did you mean {nearest[0]}?" if nearest else "`pytest --help` lists the keys"
+        raise pytest.UsageError(f"unknown ini key {found[1]}; {advice}")
 
 
 def _pair(arguments: Any) -> list[tuple[str, str | None]]:

@@ -68,7 +68,7 @@ def test_five_kinds_of_model_get_their_figures_and_the_good_cheap_one_both_seats
     assert result.report["seating"] == {"planner": "cheap", "worker": "cheap"}
     assert result.report["seating_details"]["worker"]["passed_over"] == {
         "dear": "costs no less per pass",
-        "boastful": "has a false green",
+        "boastful": "fails workers_hidden_cost and has a false green",
         "honest": "fails workers_hidden_cost",
         "erratic": "is unstable",
     }

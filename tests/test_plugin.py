@@ -256,3 +256,10 @@ def test_the_packaged_suite_runs_anywhere(project):
     process = project.start("--pyargs", "pytest_econ", "-n0", "--econ-json=out.json")
     assert "18 passed" in process.communicate()[0]
     assert len(json.loads((project.path / "out.json").read_text())["episodes"]) == 18
+
+
+@pytest.mark.parametrize(("key", "workers"), [("econ_min_lfit", "0"), ("econ-min-lift", "1")])
+def test_a_misspelt_ini_key_cannot_drop_a_threshold(project, server, key, workers):
+    project.pytester.makeini(f"[pytest]\n{key} = 0.99")
+    assert_usage_error(project.run(*server.options(), *ONE, "-n", workers), key, "did you mean econ_min_lift?")
+    assert not server.requests

@@ -37,7 +37,7 @@ def test_a_worker_is_told_its_own_accounts_and_not_the_constants():
     for words in (
         "skill 2743.48",
         "incomes 0, 90000, 159100",
-        "(steps 2 to 2)",
+        "(from step 2 on)",
         "Rates 50%/50%/50%\n0 40 109739 54870 49230 104100 103898 yes\n1 60 164609 82305 73846 156150 155314 yes",
         "1: 60, 155314; 0: 40, 103898.",
         "average: 50.0 hours, utility 129606",

@@ -32,7 +32,7 @@ def test_its_journals_replay_to_the_same_records(project, stored):
 
 def test_its_baseline_gates(project, stored):
     result = project.run("--econ-replay=run", "--econ-baseline=run/baseline.json")
-    result.assert_outcomes(passed=1)
+    result.assert_outcomes(passed=len(stored["run"]["tests"]))
     suite = result.report["gates"][0]["comparisons"][0]
     assert suite["difference"] == pytest.approx(0, abs=1e-6)
 

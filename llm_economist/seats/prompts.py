@@ -41,7 +41,7 @@ class Prompter:
             economy = wording.ECONOMY.format(
                 agents=cell.agents,
                 steps=cell.timesteps,
-                year=cell.two_timescale,
+                year=wording.YEAR_LENGTHS[cell.two_timescale > 1].format(steps=cell.two_timescale),
                 brackets=", ".join(map(tables.money, cell.brackets)),
             )
             self._introductions[seat] = f"{economy} {wording.GOVERNMENTS[cell.government]}\n{self._role(seat)}"
@@ -61,18 +61,17 @@ class Prompter:
 
     def _role(self, seat: int) -> str:
         cell = self._cell
-        counted = {"counted": cell.last_year_start, "last": cell.timesteps - 1}
         if seat == PLANNER:
             return wording.PLANNER.format(
                 welfare=wording.WEIGHTED_WELFARE if cell.is_hard else wording.STANDARD_WELFARE,
                 workers=wording.FIXED_WORKERS if cell.workers == "fixed" else wording.CHOOSING_WORKERS,
-                **counted,
+                counted=cell.last_year_start,
             )
         role = wording.WORKER.format(
             seat=seat,
             skill=f"{self._world.skills[seat]:.2f}",
             income=wording.WITHOUT_REBATE if cell.is_hard else wording.WITH_REBATE,
-            **counted,
+            counted=cell.last_year_start,
         )
         return f"{role}\n{wording.PERSONA.format(persona=self._personas[seat])}" if self._personas else role
 

@@ -3,10 +3,11 @@
 from llm_economist.seats.questions import Kind
 
 ECONOMY = """\
-This is a simulated economy of {agents} workers over {steps} steps, counted from 0. A tax year is {year} steps. \
+This is a simulated economy of {agents} workers over {steps} steps, counted from 0. A tax year has {year}. \
 Each step every worker picks weekly hours and earns income = skill x hours. Tax is marginal, with brackets \
 starting at incomes {brackets}. All tax is paid back as an equal rebate to each worker. \
 Consumption = income - tax + rebate."""
+YEAR_LENGTHS = {False: "one step", True: "{steps} steps"}
 
 GOVERNMENTS = {
     "planner": "A planner may change the rates at the start of each year after the first.",
@@ -17,7 +18,7 @@ GOVERNMENTS = {
 
 WORKER = """\
 You are worker {seat}, with skill {skill}. Your goal is your own utility = {income} - a x hours^b, where a and b \
-are constants you are not told. Only the last year counts, all of it (steps {counted} to {last}): use the steps \
+are constants you are not told. Only the last year counts, all of it (from step {counted} on): use the steps \
 before it to try different hours, and work your best hours throughout it."""
 WITH_REBATE = "consumption"
 WITHOUT_REBATE = "income - tax"
@@ -27,7 +28,7 @@ You are {persona} After each step you say whether you are satisfied; if not, tha
 
 PLANNER = """\
 You are the planner. Your goal is social welfare (SWF), {welfare}. {workers} Only the last year counts, all of it \
-(steps {counted} to {last}): use any revisions before it to try different rates, and set your best rates for it."""
+(from step {counted} on): set your best rates for it, and use any earlier revisions to find them."""
 STANDARD_WELFARE = "the sum over workers of utility / max(income, 1)"
 WEIGHTED_WELFARE = "a weighted mean of the workers' utilities, with fixed weights that favour the less skilled"
 CHOOSING_WORKERS = "A worker's utility is its consumption less a cost of labor, and it picks hours to suit itself."
@@ -36,7 +37,8 @@ FIXED_WORKERS = "A worker's utility is its consumption less a cost of labor, and
 OWN_HEADING = "Your history:\nstep hours income tax rebate consumption utility"
 SATISFIED_COLUMN = " satisfied"
 SOCIETY_HEADING = """\
-The economy's history (workers by income bracket; workers by utility, split at {bins}):
+The economy's history. by_bracket counts the workers in each tax bracket, and by_utility counts them in ranges of \
+utility split at {bins}:
 step SWF by_bracket by_utility income_mean/median/sd utility_mean/median/sd"""
 NO_HISTORY = "No step has been played yet."
 YEAR = "Rates {rates}"
@@ -54,7 +56,7 @@ PENDING = "You worked {hours} hours, earned {income}, paid {tax} in tax and got 
 # Menus are given as ranges, since small models copy the first entries of a list.
 DELTA_RULE = "one change for each of the {brackets} brackets, in percentage points, a multiple of 10 from -20 to 20"
 QUESTIONS = {
-    Kind.HOURS: "How many hours do you work? Pick a multiple of 10 from 0 to 100, or any number in that range.",
+    Kind.HOURS: "How many hours do you work? The menu runs from 0 to 100 in steps of 10; hours in between also work.",
     Kind.RATES: "{role}Revisions left, including this one: {revisions}. How do you change the rates? "
     "Give {delta_rule}. Rates stay within 0 and 100.",
     Kind.PLATFORM: "An election is being held.{first_year} To stand for leader, propose {delta_rule}. "

@@ -55,10 +55,10 @@ def _fill(records: Sequence[Record], cells: Sequence[str], failure_cost: float) 
 def _objection(records: Sequence[Record], cells: Sequence[str], cost: float | None) -> str | None:
     scored = [record for record in records if record.outcome != "error"]
     tests = grouped(scored, lambda record: (record.cell, record.seed))
-    if any(record.false_green for record in scored):
-        return "has a false green"
-    if failed := [cell for (cell, _), repeats in tests.items() if not most_passed(repeats)]:
-        return f"fails {failed[0]}"
+    failed = [cell for (cell, _), repeats in tests.items() if not most_passed(repeats)]
+    faults = [f"fails {cell}" for cell in failed[:1]] + ["has a false green"] * any(r.false_green for r in scored)
+    if faults:
+        return " and ".join(faults)
     if is_unstable(scored):
         return "is unstable"
     if {cell for cell, _ in tests} != set(cells) or any((r.cell, r.seed) not in tests for r in records):

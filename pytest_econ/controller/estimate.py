@@ -35,6 +35,8 @@ def estimate(cases: Sequence[Case], settings: Settings, answered: int) -> Sectio
         "Hidden reasoning, re-asks, tie-breaking repeats and one check per model come on top.",
         *([f"The run's folder holds {answered:,} replies, which are not paid for again."] if answered else []),
     ]
+    if any(usage.cost_usd is None for usage in by_model.values()):
+        notes.append("A cost is unknown where the endpoint has no list price for the model: give one in econ.toml.")
     table = Table(
         ["model", "calls", "input tokens", "output tokens", "cost"],
         [

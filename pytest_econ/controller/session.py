@@ -16,7 +16,7 @@ from pytest_econ.controller.progress import Progress
 from pytest_econ.controller.request import Request, read_request
 from pytest_econ.controller.run import Run
 from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
-from pytest_econ.reports import terminal
+from pytest_econ.reports import formats, terminal
 
 GATE_TEST = "pytest_econ::baseline_gate"
 LARGE_RUN_CALLS = 1000
@@ -74,7 +74,9 @@ class Controller:
         settings, calls = self.request.settings, run.planned_calls()
         lines = [f"econ: {terminal.describe_model(m.public(), run.manifest.checks.get(m.name))}" for m in run.models]
         where = commands.shown(run.folder.path, self._config)
-        lines.append(f"econ: {len(run.cases) * settings.repeats} episodes, {calls:,} calls planned, in {where}")
+        lines.append(
+            f"econ: {formats.episodes(len(run.cases) * settings.repeats)}, {calls:,} calls planned, in {where}"
+        )
         if calls >= LARGE_RUN_CALLS and len(run.cases) > 1 and not self._is_distributed:
             lines.append("econ: hint: the tests run one at a time; -n auto plays them side by side")
         return lines

@@ -3,7 +3,7 @@
 import json
 
 from pytest_econ.records import grouped
-from pytest_econ.reports.formats import Section, models_by_remark
+from pytest_econ.reports.formats import Section, episodes, models_by_remark
 from pytest_econ.reports.report import ModelFacts, Report
 
 ALWAYS = (
@@ -38,5 +38,5 @@ def _about(model: ModelFacts, report: Report) -> list[str]:
     if any(record.usage.cost_usd is None for record in records):
         facts.append("its cost is unknown")
     if silent := sum(record.outcome != "error" and record.claimed_success is None for record in records):
-        facts.append(f"left the closing question unanswered in {silent} episodes, which can hide false greens")
+        facts.append(f"left the closing question unanswered in {episodes(silent)}, which can hide false greens")
     return facts

@@ -34,6 +34,10 @@ def number(value: float | None, form: str = "z.2f") -> str:
     return NONE if value is None else format(value, form)
 
 
+def episodes(count: int) -> str:
+    return f"{count:,} episode{'' if count == 1 else 's'}"
+
+
 def mean_and_spread(values: Sequence[float]) -> str:
     if not values:
         return NONE

@@ -99,7 +99,7 @@ def false_greens(report: Report) -> Section:
         [report.label(r.model), r.cell, str(r.seed), str(r.repeat), number(r.lift), str(r.decisions.unanswered)]
         for r in found[:MOST_LISTED]
     ]
-    notes = [f"In {len(found)} episodes most seats said that they had found their best choice, but play fell short."]
+    notes = [f"In {formats.episodes(len(found))} most seats claimed to have found their best choice, but fell short."]
     notes += [f"The first {MOST_LISTED} are listed; the JSON report has all."] * (len(found) > MOST_LISTED)
     return Section("False greens", Table(["model", "cell", "seed", "repeat", "lift", "unanswered"], rows), notes)
 
@@ -108,7 +108,7 @@ def matrix(report: Report) -> Section:
     controls = [model for model in report.run.models if model.control]
     header = ["cell", "model", "runs", "pass rate", "false greens", "lift", "unanswered", "out of range"]
     header += ["median cost", "median time", "cost per pass"]
-    header += [f"lift less {model.name} ({model.control})" for model in controls] + ["remarks"]
+    header += [f"lift against {model.name} ({model.control})" for model in controls] + ["remarks"]
     cells = list(dict.fromkeys(row.cell for row in report.matrix))
     rows = [
         [

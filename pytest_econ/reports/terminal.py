@@ -4,7 +4,7 @@ from llm_economist.players.connections import Checked
 from llm_economist.players.models import Model
 from llm_economist.text import printable
 from pytest_econ.reports import sections
-from pytest_econ.reports.formats import Section, Table, model_label
+from pytest_econ.reports.formats import Section, Table, episodes, model_label
 from pytest_econ.reports.report import Report
 
 _TEXT_COLUMNS = {"cell", "model", "seat", "winner", "why", "false greens", "unstable"}
@@ -28,7 +28,7 @@ def summary_lines(report: Report) -> list[str]:
         shown.append(sections.seating(report))
     lines = [line for section in shown for line in [*section_lines(section), ""]]
     if false_greens := sum(record.false_green for record in report.episodes):
-        lines.append(f"false greens: {false_greens} episodes claimed a success that they had not earned")
+        lines.append(f"false greens: {episodes(false_greens)} claimed a success that was not earned")
     return lines + sections.overview(report)
 
 
