@@ -12,6 +12,7 @@ from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, economy_of
 from pytest_econ.analysis.gate import Gate
 
 NOISE = (0.02, 0.005, 0.015, 0.015, 0.03, 0.03)
+SPAN = 0.15  # from chance to the oracle, about that of the standard cells
 TRIALS = 10_000
 CASES = list(itertools.product(STANDARD_CELLS, DEFAULT_SEEDS))
 
@@ -50,5 +51,5 @@ def _alarms(draw: Draw, drops: Sequence[Floats]) -> float:
             entries.append(Entry.model_validate(about | dict.fromkeys(MEASURES, was)))
             observed[cell.name, seed] = [dict.fromkeys(MEASURES, now)]
         gate = Gate.of("simulated", "simulated", Baseline(model="simulated", entries=entries), CASES, {})
-        alarms += any(comparison.verdict == "regressed" for comparison in gate.judge(observed).comparisons)
+        alarms += any(comparison.verdict == "regressed" for comparison in gate.judge(observed, SPAN).comparisons)
     return alarms / TRIALS

@@ -26,12 +26,20 @@ class Stopped(EconError):
     """The run was told to stop: a spent budget, `-x` or an interrupt."""
 
 
-KINDS = {kind.__name__: kind for kind in (SetupError, OutOfCredit, Outage, Stopped, EconError)}
+class BudgetSpent(Stopped):
+    """A cap on calls or dollars was reached."""
+
+
+_KINDS = {kind.__name__: kind for kind in (SetupError, OutOfCredit, Outage, BudgetSpent, Stopped, EconError)}
 
 
 def kind_of(error: EconError) -> str:
     """The name by which an error travels between processes."""
-    return next(name for name, kind in KINDS.items() if isinstance(error, kind))
+    return next(name for name, kind in _KINDS.items() if isinstance(error, kind))
+
+
+def error_from(kind: str, message: str) -> EconError:
+    return _KINDS[kind](message)
 
 
 def explain(error: ValidationError) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from llm_economist.players.calls import Usage
 from llm_economist.players.connections import Connections
 from llm_economist.players.language import LanguagePlayer
 from llm_economist.players.ledger import Budget, Ledger
-from llm_economist.players.models import DEFAULT_RETRIES, OPENAI_KEY_ENV, Model
+from llm_economist.players.models import DEFAULT_RETRIES, Model
 from llm_economist.players.scripted import DEFAULT_PLAYER, scripted_player
 from llm_economist.results import Played
 from llm_economist.seats.prompts import Prompter
@@ -38,10 +38,11 @@ def run_episode(cell: Cell | str, seed: int, model: str = DEFAULT_PLAYER, **sett
     """
     if isinstance(cell, str) and cell not in CELLS:
         raise SetupError(f"unknown cell {cell!r}; choose from {', '.join(CELLS)}")
+    if "multiplier" in settings:
+        raise SetupError("multiplier needs the base price of an econ.toml; give a price")
     try:
         TypeAdapter(dict[str, Seed]).validate_python({"seed": seed})
-        described = Model(name=model, model=model, **{"api_key_env": OPENAI_KEY_ENV, **settings})
-        described = described.with_ambient_endpoint()
+        described = Model(name=model, model=model, **settings).with_ambient_endpoint()
     except ValidationError as error:
         raise SetupError(": ".join(explain(error))) from None
     return _wait_for(_run(World(CELLS[cell] if isinstance(cell, str) else cell, seed), described))

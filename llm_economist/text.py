@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 _PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))[a-z0-9][a-z0-9._-]{0,79}")
 
@@ -16,6 +17,10 @@ def printable(text: str, keep: str = "") -> str:
 def one_line(text: str, limit: int = 400) -> str:
     line = " ".join(text[: 10 * limit].split())
     return printable(line if len(line) <= limit else f"{line[:limit]}...")
+
+
+def first_few(names: Sequence[str], shown: int = 3) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")
 
 
 def digest(text: str) -> str:

@@ -9,7 +9,7 @@ from llm_economist.economy.labor import HOURS_MENU
 from llm_economist.economy.population import stream
 from llm_economist.economy.tax import DELTAS, RATE_GRID, RATE_STEP
 from llm_economist.episode import play_script
-from llm_economist.players.oracle import Oracle
+from llm_economist.oracle import Oracle
 from llm_economist.results import Played
 from llm_economist.world import World
 

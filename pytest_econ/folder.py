@@ -36,6 +36,8 @@ class Manifest(BaseModel):
     cells: dict[str, Cell] = {}
     cases: list[CaseKey] = []
     gates: list[GateResult] = []
+    replay_of: str | None = None
+    """The folder that holds the journals, if this one does not."""
 
 
 def journal_name(model: str, cell: str, seed: int, repeat: int) -> str:

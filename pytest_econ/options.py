@@ -1,4 +1,4 @@
-"""The command line and the ini keys, as text. `settings` checks the values."""
+"""The command line and the ini keys, as text. `choices` checks the values."""
 
 import difflib
 import os
@@ -88,6 +88,11 @@ def _ini_value(config: pytest.Config, key: str) -> Any:
         return config.getini(key)
     except TypeError as error:  # a [tool.pytest] table keeps TOML's types
         raise pytest.UsageError(str(error)) from None
+
+
+def wants_estimate(config: pytest.Config) -> bool:
+    written = str(_ini_value(config, "econ_estimate")).strip().lower()
+    return bool(config.getoption("econ_estimate")) or written in ("1", "on", "t", "true", "y", "yes")
 
 
 def typed_arguments(config: pytest.Config) -> list[str]:

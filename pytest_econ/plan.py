@@ -16,6 +16,9 @@ class CaseKey(NamedTuple):
     cell: str
     seed: int
 
+    def __str__(self) -> str:
+        return f"{self.model}-{self.cell}-seed{self.seed}"
+
 
 class Case(BaseModel):
     """What one test is given. Its repeats are its episodes."""

@@ -25,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if not hasattr(config, "workerinput"):
         options.refuse_moved_rootdir(config)
-        if config.getoption("econ_estimate") and hasattr(config.option, "numprocesses"):
+        if options.wants_estimate(config) and hasattr(config.option, "numprocesses"):
             config.option.numprocesses = 0
     return (yield)
 

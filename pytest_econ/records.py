@@ -13,6 +13,7 @@ from llm_economist.results import Decisions, Scores, Series
 SCHEMA_VERSION = 1
 
 Outcome = Literal["passed", "failed", "error"]
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -66,10 +67,10 @@ class Record(BaseModel):
         return Record(outcome="error", reason=reason, **{name: getattr(self, name) for name in kept})
 
 
-def grouped(records: Iterable[Record], key: Callable[[Record], Key]) -> dict[Key, list[Record]]:
-    groups: dict[Key, list[Record]] = {}
-    for record in records:
-        groups.setdefault(key(record), []).append(record)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 

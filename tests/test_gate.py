@@ -186,3 +186,24 @@ def test_any_model_id_has_a_safe_file_of_its_own(project, server):
     files = list((project.path / "baselines").iterdir())
     assert {read_json(file)["model"] for file in files} == {*names, "m"}
     assert len({file.name.lower() for file in files if file.name.isascii() and ":" not in file.name}) == 7
+
+
+def test_no_noise_excuses_a_fall_from_good_play_to_below_chance(project, server, recorded):
+    rewrite_scores(project, lambda score: [score, score, 0])
+    server.respond = steady(hours=0)
+    result = project.run(*server.options(), *ONE)
+    assert result.ret == 1
+    assert "the suite regressed" in result.text
+
+
+def test_a_replay_is_held_to_the_baseline_of_its_run(project, server, recorded):
+    (project.path / FILE).rename(project.path / "named.json")
+    server.respond = steady(hours=80)
+    assert project.run(*server.options(), *THREE, "--econ-baseline=named.json", "--econ-dir=run").ret == 1
+    assert project.run("--econ-replay=run").ret == 1
+
+
+def test_another_models_baseline_is_never_updated(project, server, recorded):
+    result = project.run(*server.options("other"), *ONE, STRICT, "--econ-update-baseline")
+    assert_usage_error(result, "holds the scores of m")
+    assert (project.path / FILE).read_text() == recorded

@@ -198,3 +198,28 @@ def test_show_rebuilds_the_prompts_that_the_journal_does_not_hold(project, serve
     assert 80 <= json.loads(shown.rpartition("----- reply")[2])["LABOR"] <= 100
     assert main(["show", "run", "workers_usfed", "9"]) == 4
     assert "it has workers_usfed 8" in capsys.readouterr().err
+
+
+def test_a_resume_that_leaves_planned_episodes_unplayed_is_not_green(project, server):
+    project.run(*server.options(), *SIX, "--econ-dir=run", f"--econ-max-calls={CHECK + 2 * CALLS_IN_ONE + 1}")
+    partial = project.run("--econ-resume=run", "-k", "seed3 or seed4")
+    assert partial.ret == 2
+    assert partial.report["run"]["missing"] == ["m-workers_usfed-seed5", "m-workers_usfed-seed6"]
+    rest = project.run("--econ-resume=run", "-k", "seed5 or seed6")
+    assert rest.ret == 0
+    assert "no selected test plays them: m-workers_usfed-seed1, " in rest.text
+
+
+@pytest.mark.parametrize("again", ["--econ-resume=run", "--econ-replay=run"])
+@pytest.mark.parametrize(("typed", "threshold"), [(["--econ-min-lift=0.99"], 0.99), ([], 0.3)])
+def test_a_typed_threshold_outranks_the_ini_in_later_runs_too(project, server, again, typed, threshold):
+    project.pytester.makeini("[pytest]\necon_min_lift = 0.2")
+    project.run(*server.options(), *ONE, "--econ-dir=run", *typed)
+    project.pytester.makeini("[pytest]\necon_min_lift = 0.3")
+    assert project.run(again).episodes[0]["threshold"] == threshold
+
+
+def test_a_replays_folder_is_not_paid_for_again(project, server, recorded):
+    project.run("--econ-replay=run", "--econ-dir=replayed")
+    assert_usage_error(project.run("--econ-resume=replayed"), "is a replay", "they are in run")
+    assert not server.requests

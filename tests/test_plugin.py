@@ -5,7 +5,7 @@ import shlex
 from xml.etree import ElementTree
 
 import pytest
-from loopback import steady
+from loopback import error, steady
 from project import CALLS_IN_SMALL, CHECK, ONE, SMALL, assert_usage_error, timeless
 
 import pytest_econ
@@ -263,3 +263,9 @@ def test_a_misspelt_ini_key_cannot_drop_a_threshold(project, server, key, worker
     project.pytester.makeini(f"[pytest]\n{key} = 0.99")
     assert_usage_error(project.run(*server.options(), *ONE, "-n", workers), key, "did you mean econ_min_lift?")
     assert not server.requests
+
+
+def test_xfail_does_not_excuse_an_outage(project, server):
+    project.write("test_cells.py", "import pytest\n@pytest.mark.xfail\ndef test(episode): episode.assert_passes()")
+    server.respond = lambda request: error(503, "down") if request.number else steady()(request)
+    assert project.run(*server.options(), *ONE, "--econ-timeout=0.1").ret == 2

@@ -113,3 +113,12 @@ def test_reports_are_rebuilt_as_they_were(project, server):
         path.unlink()
     main(["report", "run"])
     assert {path: path.read_text() for path in before} == before
+
+
+@pytest.mark.parametrize("order", [["good", "cut"], ["cut", "good"]])
+def test_an_error_in_one_run_is_not_held_against_another(project, server, capsys, order):
+    project.run(*server.options(), *ONE, "--econ-dir=good")
+    project.run(*server.options(), *ONE, "--econ-dir=cut", "--econ-max-calls=3")
+    capsys.readouterr()
+    assert main(["report", *order]) == 0
+    assert re.search(r"workers_usfed +0\.\d{3} .* 1/1 ", capsys.readouterr().out)

@@ -6,6 +6,7 @@ import pytest
 from loopback import completion, error, steady
 from project import ONE, wait_until
 
+from llm_economist import run_episode
 from pytest_econ.cli import main
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
@@ -77,3 +78,9 @@ def test_a_resume_asks_again_for_a_url_that_held_a_key(project, server):
     project.run("--econ-model=m", url, *ONE, "--econ-dir=run", "--econ-max-calls=5")
     assert "give it again in --econ-base-url" in project.run("--econ-resume=run").text
     project.run("--econ-resume=run", url).assert_outcomes(passed=1)
+
+
+def test_run_episode_sends_no_ambient_key_to_a_url_of_its_own(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-for-this-host")
+    run_episode("planner_fixedpop", 8, "m", base_url=server.url)
+    assert {request.http.headers.get("Authorization") for request in server.requests} == {None}

@@ -134,3 +134,16 @@ def test_a_terminal_gets_progress_in_place(project, server, monkeypatch):
             output += os.read(ours, 4096)
     os.close(ours)
     assert re.search(rf"\x1b\[K  {PROGRESS}\x1b\[\?7h\x1b8", output.decode())
+
+
+def test_replies_without_usage_count_against_the_cap_from_the_first(project, server):
+    server.respond = lambda request: completion(steady()(request), usage=None if request.number else {"cost": 0.1})
+    assert project.run(*server.options(), *ONE, "--econ-max-cost=0.35", "--econ-max-concurrent=1").ret == 2
+    assert len(server.requests) == 4
+
+
+def test_an_estimate_can_be_asked_for_in_the_ini(project, server):
+    project.pytester.makeini("[pytest]\necon_estimate = true")
+    result = project.run(*server.options(), *ONE, "-n", "2")
+    assert (result.ret, server.requests) == (0, [])
+    assert "Nothing was called" in result.text

@@ -9,8 +9,8 @@ from llm_economist import CELLS, run_episode
 from llm_economist.cells import DEFAULT_SEEDS
 from llm_economist.economy.tax import DELTAS, combinations, revise
 from llm_economist.episode import play_script
+from llm_economist.oracle import Oracle
 from llm_economist.players.learner import Learner
-from llm_economist.players.oracle import Oracle
 from llm_economist.players.scripted import Random, constant
 from llm_economist.seats.questions import PLANNER, Kind
 from llm_economist.world import World

@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from llm_economist.errors import EconError, Stopped
+from llm_economist.errors import BudgetSpent, EconError
 from llm_economist.players.calls import Usage
 
 # Under 429s the window of calls in flight shrinks by a factor, and each reply widens it a little.
@@ -41,6 +41,13 @@ class Budget:
     max_cost: float | None = None
     calls: int = 0
     cost: float = 0.0
+    dearest_call: float = 0.0
+
+    def charge(self, usage: Usage) -> None:
+        self.calls += usage.calls
+        self.dearest_call = max(self.dearest_call, usage.cost_usd or 0)
+        # A reply that does not say what it cost must not be free, or the cap would not hold.
+        self.cost += self.dearest_call if usage.cost_usd is None else usage.cost_usd
 
     def exhausted(self) -> str | None:
         if self.max_calls is not None and self.calls >= self.max_calls:
@@ -56,7 +63,6 @@ class _Line:
     window: float
     holders: Counter[Hashable] = field(default_factory=Counter)
     waiting: deque[tuple[Hashable, Future[bool]]] = field(default_factory=deque)
-    dearest_call: float = 0.0
     is_up: bool = True
 
 
@@ -96,10 +102,7 @@ class Ledger:
                 self._in_flight -= 1
             if usage is not None:
                 line.window = min(line.limit, line.window + WIDEN)
-                line.dearest_call = max(line.dearest_call, usage.cost_usd or 0)
-                self.budget.calls += 1
-                # A reply that does not say what it cost must not be free, or the cap would not hold.
-                self.budget.cost += line.dearest_call if usage.cost_usd is None else usage.cost_usd
+                self.budget.charge(usage)
             line.is_up = usage is not None or (line.is_up and not gave_up)
             self._serve()
 
@@ -122,7 +125,7 @@ class Ledger:
         for model, line in self._lines.items():
             while line.waiting:
                 if cap := self.budget.exhausted():
-                    self.halts.setdefault(None, Stopped(f"the budget of {cap} is spent"))
+                    self.halts.setdefault(None, BudgetSpent(f"the budget of {cap} is spent"))
                 halt = self.halt_of(model)
                 if not halt and not self._has_room(line):
                     break

@@ -7,8 +7,8 @@ from typing import Any
 from llm_economist.economy.labor import HOURS_MENU, MAX_HOURS
 from llm_economist.economy.population import stream
 from llm_economist.economy.tax import DELTAS, MAX_DELTA
+from llm_economist.oracle import Oracle
 from llm_economist.players.learner import Learner
-from llm_economist.players.oracle import Oracle
 from llm_economist.seats.questions import Answer, Kind, Question
 from llm_economist.world import World
 

@@ -15,6 +15,7 @@ MAX_ANSWER_CHARS = 100_000
 
 _OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w++\s*+:)""")
 _STRING_OR_BRACE = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|[{}]""", re.DOTALL)
+_BLANK = re.compile(r""":\s*+\[?<["A-Za-z][^<>]{0,40}>(?:, <\w++>)*+]?\s*+}$""")  # the prompt's format, echoed
 _WORDS = {"null": None, "true": True, "false": False}
 
 
@@ -52,7 +53,7 @@ def values_for(key: str, reply: str) -> list[Any]:
     try:
         found = _members(key, _JSON.decode(text))
     except (ValueError, RecursionError):
-        sources = (source for source in _objects(text) if key in source.upper())
+        sources = (source for source in _objects(text) if key in source.upper() and not _BLANK.search(source))
         found = [value for source in sources for value in _members(key, _parse(source))]
     if not found:
         raise _missing(key)
@@ -68,6 +69,8 @@ def _bare_value(key: str, text: str) -> Any:
     label, colon, rest = text.partition(":")
     if colon and label.strip("\"'* ").upper() == key:
         text = rest.strip("* \n")
+    if re.match(r"[-+]\s", text):
+        raise Unusable("ambiguous", "it began with a bullet or a sign, and was not JSON")
     if len(text.split()) > 2 and not text.startswith("["):
         raise _missing(key)
     try:

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from llm_economist.cells import Cell
 from llm_economist.players.models import Parameters
 from llm_economist.results import PARTS
+from llm_economist.text import first_few
 from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, prompts_of
 from pytest_econ.analysis.intervals import Interval, t_quantile
 
@@ -116,20 +117,22 @@ class Gate(BaseModel):
         tests = sum(map(len, self.entries.values()))
         return self._compare("episode", f"{cell} seed {seed}", {(cell, seed): repeats}, tests)
 
-    def judge(self, observed: Observed) -> GateResult:
+    def judge(self, observed: Observed, span: float) -> GateResult:
+        """`span` is the mean distance from chance to the oracle. No noise excuses the suite a larger drop."""
         pairs = {key: repeats for key, repeats in observed.items() if self.covers(*key)}
-        comparisons = [self._compare("suite", "the suite", pairs, tests=1)] if pairs else []
+        comparisons = [self._compare("suite", "the suite", pairs, tests=1, widest=span)] if pairs else []
         for cell in self.entries:
             if of_cell := {key: repeats for key, repeats in pairs.items() if key[0] == cell}:
                 comparisons.append(self._compare("cell", cell, of_cell, tests=len(self.entries)))
         comparisons += [self.compare_episode(*key, repeats) for key, repeats in pairs.items()]
         return GateResult(model=self.model, baseline=self.baseline, notes=self._notes(), comparisons=comparisons)
 
-    def _compare(self, level: Level, subject: str, pairs: Observed, tests: int) -> Comparison:
+    def _compare(self, level: Level, subject: str, pairs: Observed, tests: int, widest: float = math.inf) -> Comparison:
         was = {m: fmean(fmean(getattr(self.entries[c][s], m)) for c, s in pairs) for m in MEASURES}
         now = {m: fmean(fmean([repeat[m] for repeat in repeats]) for repeats in pairs.values()) for m in MEASURES}
         error, freedom = self._standard_error(pairs, self.noise if level == "suite" else self.cautious_noise)
-        margin = max(TOLERANCE_FLOOR, error and error * t_quantile(1 - FALSE_ALARMS[level] / tests, freedom))
+        margin = error and error * t_quantile(1 - FALSE_ALARMS[level] / tests, freedom)
+        margin = max(TOLERANCE_FLOOR, min(margin, widest))
         difference = now["score"] - was["score"]
         return Comparison(
             level=level,
@@ -165,8 +168,7 @@ class Gate(BaseModel):
         return notes
 
     def describe_uncovered(self) -> str:
-        more = len(self.uncovered) - 3
-        return f"{', '.join(self.uncovered[:3])}{f' and {more} more' if more > 0 else ''} at these sizes"
+        return f"{first_few(self.uncovered)} at these sizes"
 
 
 def _changes(was: Mapping[str, object], now: Mapping[str, object]) -> list[str]:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 
 from llm_economist.errors import SetupError
 from llm_economist.players.models import Parameters
@@ -31,6 +32,10 @@ class Baselines:
                 self._files[model] = read_baseline(path)
             if self._updating:
                 require_writable(path)
+                if model in self._files and (owner := self._files[model].model) != model:
+                    raise SetupError(
+                        f"the baseline {path} holds the scores of {owner}; delete it, or name another file"
+                    )
             if is_strict and (gate := self._gate(model, {})).uncovered:
                 raise SetupError(
                     f"the baseline {path} does not cover {gate.describe_uncovered()}; match its cells, seeds and "
@@ -65,7 +70,8 @@ class Baselines:
 def judge(gates: Mapping[str, Gate], records: Sequence[Record]) -> list[GateResult]:
     results = []
     for model, gate in gates.items():
-        scored = (record for record in records if record.model == model and record.outcome != "error")
+        scored = [r for r in records if r.model == model and r.outcome != "error" and gate.covers(r.cell, r.seed)]
+        span = fmean([(record.oracle or 0) - (record.chance or 0) for record in scored] or [0])
         by_case = grouped(scored, lambda record: (record.cell, record.seed))
-        results.append(gate.judge({key: [r.measures() for r in repeats] for key, repeats in by_case.items()}))
+        results.append(gate.judge({key: [r.measures() for r in repeats] for key, repeats in by_case.items()}, span))
     return results

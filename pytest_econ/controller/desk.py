@@ -8,9 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from llm_economist.errors import KINDS, EconError, Outage, Stopped, kind_of
+from llm_economist.errors import EconError, Outage, Stopped, error_from, kind_of
 from llm_economist.players.calls import Usage
-from llm_economist.players.ledger import Ledger
+from llm_economist.players.ledger import Budget, Ledger
 from pytest_econ.controller.tally import Tally
 from pytest_econ.files import writing
 from pytest_econ.folder import RunFolder
@@ -40,7 +40,7 @@ class Desk:
         self._lock = threading.RLock()
         self._listeners: set[Peer] = set()
         self._claims: dict[tuple[Any, ...], deque[tuple[Peer, Future[None]]]] = defaultdict(deque)
-        self._spent_remotely: dict[int, Tally] = defaultdict(Tally)
+        self._spent_remotely: dict[int, Budget] = defaultdict(Budget)
         self._aborted = False
 
     def open(self, opening: Opening) -> None:
@@ -113,7 +113,7 @@ class Desk:
         if peer.remote_place is None:
             return self._open.brief.model_dump_json()
         share, spent = self._open.share, self._spent_remotely[peer.remote_place]
-        budget = dataclasses.replace(share.budget, calls=spent.usage.calls, cost=spent.known_cost)
+        budget = dataclasses.replace(share.budget, calls=spent.calls, cost=spent.cost)
         own = Share(limits=share.limits, budget=budget)
         return self._open.brief.model_copy(update={"share": own}).model_dump_json()
 
@@ -146,13 +146,13 @@ class Desk:
         if peer.remote_place is None:
             self._open.ledger.release(model, usage, gave_up, peer)
         elif usage:
-            self._spent_remotely[peer.remote_place].add(usage)
+            self._spent_remotely[peer.remote_place].charge(usage)
 
     def _on_steps(self, peer: Peer, steps: int) -> None:
         self.tally.steps += steps
 
     def _on_trouble(self, peer: Peer, model: str, kind: str, message: str) -> None:
-        error = KINDS[kind](message)
+        error = error_from(kind, message)
         if not isinstance(error, Outage):
             self.halt(error, None if isinstance(error, Stopped) else model)
 

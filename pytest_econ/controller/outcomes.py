@@ -32,12 +32,14 @@ class Outcomes:
         if report.when in ("setup", "call"):  # a crashed worker's report has no phase, and ends its test too
             return []
         outcome, reason = _outcome(self._reports.pop(report.nodeid))
+        sent = getattr(report, "econ_payload", None)
+        payload = Payload.model_validate_json(sent) if sent else None
+        if outcome == "skipped" and payload and any(record.outcome == "error" for record in payload.records):
+            return []  # xfail excuses bad play, not an episode that never ended: the test stays missing
         self.tests[report.nodeid] = outcome
         if outcome == "skipped":
             return []
-        if sent := getattr(report, "econ_payload", None):
-            payload = Payload.model_validate_json(sent)
-        else:
+        if payload is None:
             model = self._settings.model(case.model)
             payload = Payload(records=[case.blank_record(model, n) for n in range(self._settings.repeats)])
             outcome = "error"

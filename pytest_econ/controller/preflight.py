@@ -9,7 +9,6 @@ from llm_economist.players.connections import Checked, Connections
 from llm_economist.players.journal import repriced
 from llm_economist.players.ledger import Budget, Ledger
 from llm_economist.players.models import Model
-from pytest_econ.controller.tally import Tally
 from pytest_econ.plan import Share
 
 
@@ -54,7 +53,7 @@ def require_known_cost(model: Model, checked: Checked | EconError) -> None:
         )
 
 
-def even_share(models: Sequence[Model], budget: Budget, spent: Tally, shares: int) -> Share:
+def even_share(models: Sequence[Model], budget: Budget, spent: Budget, shares: int) -> Share:
     """One of `shares` equal parts of the calls in flight and of the budget that is left."""
     if tight := [model for model in models if model.max_concurrent < shares]:
         raise SetupError(
@@ -64,7 +63,8 @@ def even_share(models: Sequence[Model], budget: Budget, spent: Tally, shares: in
     return Share(
         limits={model.name: model.max_concurrent // shares for model in models},
         budget=Budget(
-            max_calls=budget.max_calls and (budget.max_calls - spent.usage.calls) // shares,
-            max_cost=budget.max_cost and (budget.max_cost - spent.known_cost) / shares,
+            max_calls=budget.max_calls and (budget.max_calls - spent.calls) // shares,
+            max_cost=budget.max_cost and (budget.max_cost - spent.cost) / shares,
+            dearest_call=spent.dearest_call,
         ),
     )

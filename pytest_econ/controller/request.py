@@ -24,7 +24,8 @@ from pytest_econ.settings import Settings
 
 FIXED_BY_FOLDER = (*SIZES, "retries")
 _SELECTION = ("cells", "seeds")
-_REMEMBERED = (*FIXED_BY_FOLDER, *MODEL_OPTIONS, *_SELECTION, "repeats", "min_lift", "min_score", "narrowed")
+_BARS = ("min_lift", "min_score", "baseline")
+_REMEMBERED = (*FIXED_BY_FOLDER, *MODEL_OPTIONS, *_SELECTION, "repeats", "min_lift", "min_score", "narrowed", "pinned")
 BASELINE_REPEATS = 3
 MATRIX_REPEATS = 2
 
@@ -66,11 +67,15 @@ def read_request(config: pytest.Config) -> Request:
     if folder := typed.get("resume") or typed.get("replay"):
         source = RunFolder(folder)
         earlier = source.read_manifest()
+        if earlier.replay_of:
+            raise SetupError(f"{folder} is a replay, and holds no replies; they are in {earlier.replay_of}")
         choices = _continued(typed, project, earlier, root)
         models = _recorded_models(Roster(file, typed, choices), earlier)
     else:
         choices = _fresh(typed, project, file)
         models = list(map(Roster(file, typed, choices).new, dict.fromkeys(map(str.strip, choices["model"]))))
+    # A threshold that was typed outranks the project's, in a resume or a replay of this run too.
+    choices["pinned"] = [name for name in _BARS if name in typed or name in choices.get("pinned", [])]
     if choices.get("update_baseline") and "baseline" in choices and len(models) > 1:
         raise SetupError("--econ-baseline names one file, and --econ-update-baseline needs one for each model")
 
@@ -108,7 +113,7 @@ def _continued(typed: dict[str, Any], project: dict[str, Any], earlier: Manifest
     is_resume, stored = "resume" in typed, dict(earlier.choices)
     if is_resume and (clash := typed.keys() & {"replay", "dir"}):
         raise SetupError(f"--econ-resume writes to its own folder, so it cannot go with {options.flag(clash.pop())}")
-    if (baseline := stored.pop("baseline", None)) and is_resume:
+    if (baseline := stored.pop("baseline", None)) and "update_baseline" not in typed:
         stored["baseline"] = root / baseline
     for name in typed.keys() & FIXED_BY_FOLDER:
         recorded = {getattr(cell, name, stored.get(name, DEFAULT_RETRIES)) for cell in earlier.cells.values()}
@@ -116,6 +121,7 @@ def _continued(typed: dict[str, Any], project: dict[str, Any], earlier: Manifest
             was = " or ".join(map(str, sorted(recorded)))
             raise SetupError(f"the run was recorded with {options.flag(name)}={was}; to change it, start a new run")
     from_folder = {*FIXED_BY_FOLDER, *_SELECTION, *SAMPLING, *ENDPOINT, "model", "matrix", "repeats", "dir"}
+    from_folder |= stored.keys() & stored.get("pinned", [])
     choices = stored | {name: value for name, value in project.items() if name not in from_folder} | typed
     if is_resume:
         if typed.get("matrix"):

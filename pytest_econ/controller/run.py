@@ -1,5 +1,7 @@
 """One run, from the checks before it to the files after it. `session` ties it to pytest's hooks."""
 
+import dataclasses
+import os
 import platform
 import time
 import uuid
@@ -14,6 +16,7 @@ from llm_economist.errors import EconError, Outage, SetupError
 from llm_economist.players.connections import Checked
 from llm_economist.players.journal import repriced
 from llm_economist.players.ledger import Budget, Ledger
+from llm_economist.text import first_few
 from pytest_econ.controller import commands, preflight
 from pytest_econ.controller.baselines import Baselines, judge
 from pytest_econ.controller.desk import Desk, Opening
@@ -38,6 +41,9 @@ class Run:
         played = {case.model for case in self.cases}
         self.models = [model for model in request.settings.models if model.name in played]
         self._paying = [model for model in self.models if not model.is_scripted and not self._is_replay]
+        selected = {case.key for case in self.cases}
+        self._unselected = [key for key in request.earlier.cases if key not in selected] if request.earlier else []
+        self._still_unplayed = self._unplayed_before() if request.settings.mode == "resume" else []
         self.manifest = self._new_manifest()
         self.folder = self._choose_folder()
         self._json_path = request.choices.get("json", self.folder.path / "report.json")
@@ -49,19 +55,22 @@ class Run:
         paying = {model.name for model in self._paying}
         return self.request.settings.repeats * sum(planned_calls(c.cell) for c in self.cases if c.model in paying)
 
+    def missing(self) -> list[str]:
+        """What was planned, now or by the run that this one resumes, and has not ended."""
+        return self.outcomes.missing() + self._still_unplayed
+
     def open(self, remote_workers: int, has_local_workers: bool) -> None:
         """Check the models, write the manifest, and let the desk serve episodes."""
         request, manifest, tally = self.request, self.manifest, self._desk.tally
         if request.settings.mode == "resume":
             self._lock_folder()
         self._count_earlier_usage()
-        budget = Budget(
-            request.choices.get("max_calls"), request.choices.get("max_cost"), tally.usage.calls, tally.known_cost
-        )
+        max_calls, max_cost = request.choices.get("max_calls"), request.choices.get("max_cost")
+        budget = dataclasses.replace(tally.charged, max_calls=max_calls, max_cost=max_cost)
         shares = remote_workers + has_local_workers
-        preflight.even_share(self._paying, budget, tally, shares)
+        preflight.even_share(self._paying, budget, tally.charged, shares)
         troubles = self._check_models(budget)
-        share = preflight.even_share(self._paying, budget, tally, shares)
+        share = preflight.even_share(self._paying, budget, tally.charged, shares)
 
         parameters = {model.name: model.parameters() for model in self.models}
         parameters |= {name: checked.parameters for name, checked in manifest.checks.items()}
@@ -95,6 +104,11 @@ class Run:
         self.folder.write_manifest(self.manifest)
         earlier = self.folder.read_records() if self.request.settings.mode == "resume" else []
         self.folder.write_records(list({record.place: record for record in earlier + records}.values()))
+        if self._unselected:
+            notes = [
+                *notes,
+                f"left out, since no selected test plays them: {first_few(list(map(str, self._unselected)))}",
+            ]
         facts = RunFacts(
             mode=self.request.settings.mode,
             duration_s=round(time.monotonic() - self._started, 3),
@@ -103,12 +117,17 @@ class Run:
             known_cost_usd=tally.known_cost,
             retries=tally.retries,
             tests=dict(sorted(self.outcomes.tests.items())),
-            missing=self.outcomes.missing(),
+            missing=self.missing(),
             notes=self._baselines.update(self.outcomes.passed()) + notes,
         )
         report = build_report(self.manifest, records, facts)
         write_reports(report, self.folder.path, self._json_path)
         return report
+
+    def _unplayed_before(self) -> list[str]:
+        records = self.request.source.read_records() if self.request.source and self._unselected else []
+        scored = {record.place[:3] for record in records if record.outcome != "error"}
+        return [str(key) for key in self._unselected if key not in scored]
 
     def _new_manifest(self) -> Manifest:
         now, request = datetime.now(UTC), self.request
@@ -127,6 +146,8 @@ class Run:
         manifest.models = [model.public() for model in request.settings.models]
         manifest.cases = sorted({*manifest.cases, *(case.key for case in self.cases)})
         manifest.gates = []
+        if request.source and self._is_replay:
+            manifest.replay_of = os.path.relpath(request.source.path, request.root)
         return manifest
 
     def _choose_folder(self) -> RunFolder:

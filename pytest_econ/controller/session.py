@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from llm_economist.errors import EconError, SetupError, Stopped
+from llm_economist.errors import BudgetSpent, EconError, SetupError, Stopped
 from llm_economist.text import printable
 from pytest_econ.controller import commands
 from pytest_econ.controller.desk import Desk
@@ -160,7 +160,7 @@ class Controller:
             self._progress.stop()
         halts = list(self.desk.halts.values())
         self.desk.abort()
-        session.exitstatus = _exit_status(session.exitstatus, halts, bool(run.outcomes.missing()))
+        session.exitstatus = _exit_status(session.exitstatus, halts, bool(run.missing()))
         notes = [f"stopped: {reason}" for reason in dict.fromkeys(map(str, halts))]
         try:
             report = run.finish(session.exitstatus, notes)
@@ -169,8 +169,8 @@ class Controller:
         except EconError as error:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
             self._summary = [f"ERROR: {error}"]
-        if run.planned_calls() and (run.outcomes.missing() or "error" in run.outcomes.tests.values()):
-            budget_is_spent = any("budget" in str(halt) for halt in halts if isinstance(halt, Stopped))
+        if run.planned_calls() and (run.missing() or "error" in run.outcomes.tests.values()):
+            budget_is_spent = any(isinstance(halt, BudgetSpent) for halt in halts)
             command = commands.resume_command(self._config, self.request, run.folder.path, budget_is_spent)
             self._summary.append(f"to go on{', with a higher cap or none' if budget_is_spent else ''}: {command}")
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 from llm_economist.players.calls import Usage
+from llm_economist.players.ledger import Budget
 
 
 @dataclass
 class Tally:
     usage: Usage = field(default_factory=Usage)
     known_cost: float = 0.0
+    charged: Budget = field(default_factory=Budget)
+    """What counts against the caps."""
     retries: int = 0
     """Tries that ended in a fault."""
     steps: int = 0
@@ -16,3 +19,4 @@ class Tally:
     def add(self, usage: Usage) -> None:
         self.usage += usage
         self.known_cost += usage.cost_usd or 0
+        self.charged.charge(usage)

@@ -27,7 +27,7 @@ def merged_report(folders: Sequence[RunFolder]) -> Report:
         mode="report",
         usage=sum(usages, Usage()),
         known_cost_usd=sum(usage.cost_usd or 0 for usage in usages),
-        missing=[f"{case.model}-{case.cell}-seed{case.seed}" for case in merged.cases if case not in played],
+        missing=[str(case) for case in merged.cases if case not in played],
     )
     return build_report(merged, records, facts)
 

@@ -61,9 +61,9 @@ def scores(report: Report) -> list[Section]:
 
 
 def _score_row(records: Sequence[Record], measures: Sequence[str]) -> list[str]:
-    tests = list(grouped(records, lambda record: record.seed).values())
-    by_seed = [[_measures(r) for r in repeats] for repeats in tests if repeats[0].outcome != "error"]
     scored = [record for record in records if record.outcome != "error"]
+    tests = list(grouped(scored, lambda record: record.seed).values())
+    by_seed = [[_measures(record) for record in repeats] for repeats in tests]
     lifts = [record.lift for record in scored if record.lift is not None]
     return [
         records[0].cell,
@@ -73,7 +73,7 @@ def _score_row(records: Sequence[Record], measures: Sequence[str]) -> list[str]:
         ),
         number(fmean(lifts) if lifts else None),
         " or ".join(dict.fromkeys(map(_threshold, scored))) or NONE,
-        f"{sum(map(most_passed, tests))}/{len(tests)}",
+        f"{sum(map(most_passed, tests))}/{len({record.seed for record in records})}",
         f"{sum(r.decisions.unanswered for r in scored)}/{sum(r.decisions.total for r in scored)}",
         f"{sum(record.usage.calls for record in records):,}",
         duration(max(record.duration_s for record in records)),

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from llm_economist.errors import KINDS, EconError, kind_of
+from llm_economist.errors import EconError, error_from, kind_of
 from llm_economist.players.calls import Usage
 from llm_economist.players.journal import Journal, journal_header
 from llm_economist.players.ledger import Ledger
@@ -18,10 +18,6 @@ from pytest_econ.link import Link, Refusal
 from pytest_econ.plan import Brief, Case
 
 PROGRESS_SECONDS = 0.25
-
-
-def error_from(kind: str, message: str) -> EconError:
-    return KINDS[kind](message)
 
 
 def answer_of(future: Future[Any]) -> Any:

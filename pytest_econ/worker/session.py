@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from llm_economist.errors import EconError, SetupError
+from llm_economist.errors import EconError, SetupError, error_from
 from llm_economist.text import printable
 from pytest_econ import autoscale
 from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
@@ -19,7 +19,7 @@ from pytest_econ.records import Record
 from pytest_econ.schedule import dealing_order, workers_for
 from pytest_econ.settings import Settings
 from pytest_econ.worker.cases import case_id, cases_for
-from pytest_econ.worker.client import Client, answer_of, error_from
+from pytest_econ.worker.client import Client, answer_of
 from pytest_econ.worker.episode import Episode
 from pytest_econ.worker.stage import Stage
 
