@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import pkgutil
@@ -16,6 +17,7 @@ for package in (llm_economist, pytest_econ):
             importlib.import_module(module.name)
 for name in ("scipy.special", "genai_prices"):
     importlib.import_module(name)
+gc.freeze()  # or every collection in hundreds of runs walks through those modules
 
 
 @pytest.fixture(autouse=True)
