@@ -15,7 +15,7 @@ from pytest_econ.controller.estimate import estimate
 from pytest_econ.controller.progress import Progress
 from pytest_econ.controller.request import Request, read_request
 from pytest_econ.controller.run import Run
-from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
+from pytest_econ.interrupts import shorten_traceback, slow_imports, treat_sigterm_as_interrupt
 from pytest_econ.reports import formats, terminal
 
 GATE_TEST = "pytest_econ::baseline_gate"
@@ -58,7 +58,8 @@ class Controller:
                 return
             treat_sigterm_as_interrupt(config)
             run = Run(config, self.request, plan, self.desk)
-            run.open(remote_workers, has_local_workers)
+            with slow_imports() if self._is_distributed else contextlib.nullcontext():  # the check loads the SDK
+                run.open(remote_workers, has_local_workers)
         self._run = run
         self._header = self._describe(run)
         if config.pluginmanager.has_plugin("terminalreporter"):

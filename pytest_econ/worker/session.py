@@ -1,6 +1,5 @@
 """The worker's hooks: parametrize, send the plan, play, and put the records on the test's report."""
 
-import gc
 import importlib
 import os
 import shlex
@@ -12,7 +11,7 @@ import pytest
 from llm_economist.errors import EconError, SetupError, error_from
 from llm_economist.text import printable
 from pytest_econ import autoscale
-from pytest_econ.interrupts import shorten_traceback, treat_sigterm_as_interrupt
+from pytest_econ.interrupts import shorten_traceback, slow_imports, treat_sigterm_as_interrupt
 from pytest_econ.link import Link
 from pytest_econ.plan import Brief, Case, Payload, Plan
 from pytest_econ.records import Record
@@ -86,12 +85,10 @@ class Worker:
     def pytest_runtestloop(self) -> None:
         if self._xdist_workers and self._plan.tests:
             # The controller is checking the endpoint now, so slow imports are free.
-            gc.disable()  # imports make no garbage, and looking for it takes a fifth of their time
-            importlib.import_module("scipy.special")
-            if self._waits_on_models() and any(model.is_endpoint for model in self._settings.models):
-                importlib.import_module("llm_economist.players.endpoint")
-            gc.freeze()  # spares every collection, the one at exit too, a walk through those modules
-            gc.enable()
+            with slow_imports():
+                importlib.import_module("scipy.special")
+                if self._waits_on_models() and any(model.is_endpoint for model in self._settings.models):
+                    importlib.import_module("llm_economist.players.endpoint")
             treat_sigterm_as_interrupt(self._config)
 
     @pytest.hookimpl(tryfirst=True)
