@@ -3,8 +3,9 @@
 The names below are the public interface. The modules behind them may change.
 """
 
-from llm_economist.cells import CELLS, Cell
+from llm_economist.calls.turn import Reply, Turn
 from llm_economist.errors import EconError
 from llm_economist.run import run_episode
+from llm_economist.scenarios.cells import CELLS, Cell
 
-__all__ = ["CELLS", "Cell", "EconError", "run_episode"]
+__all__ = ["CELLS", "Cell", "EconError", "Reply", "Turn", "run_episode"]

@@ -7,7 +7,10 @@ from pydantic import ValidationError
 
 
 class EconError(Exception):
-    """An episode could not be played to its end. The message is one line and holds no secret."""
+    """An episode could not be played to its end. The message holds no secret."""
+
+    culprit: str | None = None
+    """The model whose call failed, which in a team is one member."""
 
 
 class SetupError(EconError):
@@ -22,6 +25,10 @@ class Outage(EconError):
     """A transient fault outlasted the retries."""
 
 
+class AgentError(EconError):
+    """The user's own function raised, hung or returned no reply. Trying again would not mend that."""
+
+
 class Stopped(EconError):
     """The run was told to stop: a spent budget, `-x` or an interrupt."""
 
@@ -30,19 +37,21 @@ class BudgetSpent(Stopped):
     """A cap on calls or dollars was reached."""
 
 
-_KINDS = {kind.__name__: kind for kind in (SetupError, OutOfCredit, Outage, BudgetSpent, Stopped, EconError)}
+_FAULTS = {
+    fault.__name__: fault for fault in (SetupError, OutOfCredit, Outage, AgentError, BudgetSpent, Stopped, EconError)
+}
 
 
-def kind_of(error: EconError) -> str:
-    """The name by which an error travels between processes."""
-    return next(name for name, kind in _KINDS.items() if isinstance(error, kind))
+def fault_of(error: EconError) -> str:
+    """The name by which an error travels between processes, and is stored."""
+    return next(name for name, fault in _FAULTS.items() if isinstance(error, fault))
 
 
-def error_from(kind: str, message: str) -> EconError:
-    return _KINDS[kind](message)
+def error_from(fault: str, message: str) -> EconError:
+    return _FAULTS.get(fault, EconError)(message)
 
 
-def explain(error: ValidationError) -> tuple[str, str]:
+def first_mistake(error: ValidationError) -> tuple[str, str]:
     """The first mistake in a validated value, as its dotted key and what is wrong. Never echoes the value."""
     first = error.errors()[0]
     problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]

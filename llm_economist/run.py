@@ -1,6 +1,7 @@
 """One episode without pytest."""
 
 import asyncio
+import os
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,19 +9,23 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from llm_economist.cells import CELLS, Cell, Seed
-from llm_economist.episode import play
-from llm_economist.errors import SetupError, explain
-from llm_economist.players.calls import Usage
+from llm_economist.calls.call import Usage
+from llm_economist.calls.function import FunctionTransport
+from llm_economist.calls.ledger import Budget, Ledger
+from llm_economist.calls.model import Model, ModelSettings
+from llm_economist.calls.turn import Agent
+from llm_economist.errors import SetupError, first_mistake
+from llm_economist.game.results import Played
+from llm_economist.game.rules import Seed
+from llm_economist.players.check import check
 from llm_economist.players.connections import Connections
-from llm_economist.players.language import LanguagePlayer
-from llm_economist.players.ledger import Budget, Ledger
-from llm_economist.players.models import DEFAULT_RETRIES, Model
-from llm_economist.players.scripted import DEFAULT_PLAYER, scripted_player
-from llm_economist.results import Played
-from llm_economist.seats.prompts import Prompter
-from llm_economist.world import World
-from llm_economist.yardstick import Yardstick
+from llm_economist.players.function import GivenFunction
+from llm_economist.players.kind import Sitting
+from llm_economist.players.kinds import kind_of, play_episode
+from llm_economist.players.scripted import DEFAULT_PLAYER
+from llm_economist.scenarios.cells import CELLS, Cell
+from llm_economist.scenarios.yardstick import Yardstick
+from llm_economist.wording.versions import LATEST_WORDING, WORDINGS
 
 
 class Result(Played):
@@ -30,22 +35,31 @@ class Result(Played):
     usage: Usage
 
 
-def run_episode(cell: Cell | str, seed: int, model: str = DEFAULT_PLAYER, **settings: Any) -> Result:
+def run_episode(
+    cell: Cell | str, seed: int, model: str | Agent = DEFAULT_PLAYER, *, wording: int = LATEST_WORDING, **settings: Any
+) -> Result:
     """Play one episode and score it. It keeps no journal.
 
-    `model` is as for `--econ-model`. `settings` are a model's keys in `econ.toml`, such as `base_url` or
-    `temperature`. Raises `EconError` where there can be no score.
+    `model` is as for `--econ-model`, or a function of a `Turn`. `settings` are a model's keys in `econ.toml`, such as
+    `base_url` or `temperature`. Raises `EconError` where there can be no score.
     """
     if isinstance(cell, str) and cell not in CELLS:
         raise SetupError(f"unknown cell {cell!r}; choose from {', '.join(CELLS)}")
+    if wording not in WORDINGS:
+        raise SetupError(f"unknown wording {wording!r}; choose from {', '.join(map(str, WORDINGS))}")
     if "multiplier" in settings:
         raise SetupError("multiplier needs the base price of an econ.toml; give a price")
+    function = model if callable(model) else None
+    name = model if not callable(model) else f"{GivenFunction.prefix}{getattr(model, '__name__', 'function')}"
+    settings = {key: os.fspath(value) if isinstance(value, Path) else value for key, value in settings.items()}
     try:
         TypeAdapter(dict[str, Seed]).validate_python({"seed": seed})
-        described = Model(name=model, model=model, **settings).with_ambient_endpoint()
+        described = kind_of(Model(name=name, **dict(ModelSettings(model=name, **settings)))).completed()
     except ValidationError as error:
-        raise SetupError(": ".join(explain(error))) from None
-    return _wait_for(_run(World(CELLS[cell] if isinstance(cell, str) else cell, seed), described))
+        raise SetupError(": ".join(first_mistake(error))) from None
+    kind = GivenFunction(described) if function else kind_of(described)
+    cell = CELLS[cell] if isinstance(cell, str) else cell
+    return _wait_for(_run(cell, Sitting(cell.drawn(seed), wording=wording), kind.with_files(Path.cwd()), function))
 
 
 def _wait_for(run: Coroutine[Any, Any, Result]) -> Result:
@@ -57,16 +71,18 @@ def _wait_for(run: Coroutine[Any, Any, Result]) -> Result:
         return thread.submit(asyncio.run, run).result()
 
 
-async def _run(world: World, model: Model) -> Result:
-    if model.is_scripted:
-        played, usage = await play(world, scripted_player(model.model, world, repeat=0)), Usage()
-    else:
-        connections = Connections(Ledger({model.name: model.max_concurrent}, Budget()), Path.cwd())
-        try:
-            checked = await connections.check(model)
-            with connections.caller(model, checked.parameters, world.cell) as caller:
-                player = LanguagePlayer(Prompter(world), caller, DEFAULT_RETRIES)
-                played, usage = await play(world, player), checked.usage + player.usage
-        finally:
-            await connections.close()
-    return Result(**dict(played), **Yardstick.of(world).placing(played.score), usage=usage)
+async def _run(cell: Cell, sitting: Sitting, model: Model, function: Agent | None) -> Result:
+    callees = kind_of(model).callees
+    checks = {callee.model.name: callee.unchecked() for callee in callees}
+    connections = Connections(Ledger({model.name: model.limit}, Budget()), Path.cwd(), checks)
+    try:
+        if function:  # with one episode and nothing to adapt, its first call is check enough
+            connections.use(model, FunctionTransport(model, function))
+        for callee in () if function else callees:
+            await check(callee, connections, cell, "worker" if cell.calls["worker"] else "planner", sitting.wording)
+        with connections.responders(sitting) as responders:
+            played = await play_episode(model, sitting, responders)
+    finally:
+        await connections.close()
+    usage = sum((checked.usage for checked in checks.values()), sitting.receipt.usage)
+    return Result(**dict(played), **Yardstick.of(sitting.scenario).placing(played.score), usage=usage)

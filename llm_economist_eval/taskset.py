@@ -6,13 +6,16 @@ from typing import Self
 import verifiers.v1 as vf
 from pydantic import Field, model_validator
 
-from llm_economist.cells import DEFAULT_SEEDS, MAX_SEED, Cell, find_cells
 from llm_economist.errors import SetupError
+from llm_economist.game.rules import MAX_SEED
+from llm_economist.scenarios.cells import DEFAULT_SEEDS, Cell, find_cells
+from llm_economist.wording.versions import LATEST_WORDING
 
 
 class EconData(vf.TaskData):
     cell: Cell
     seed: int
+    wording: int = 1  # what a task that names none was made with
 
 
 class EconTask(vf.Task[EconData]):
@@ -21,7 +24,7 @@ class EconTask(vf.Task[EconData]):
 
 class EconTasksetConfig(vf.TasksetConfig):
     cells: list[str] = Field(["standard"], min_length=1)
-    """Cell names, or standard, hard or all."""
+    """Cell names, or a group such as standard, hard, all or quick."""
     seeds: list[int] = Field(list(DEFAULT_SEEDS), min_length=1)
     agents: int | None = None
     """Workers in the economy."""
@@ -29,6 +32,8 @@ class EconTasksetConfig(vf.TasksetConfig):
     """Steps in an episode."""
     two_timescale: int | None = None
     """Steps in a tax year."""
+    wording: int = Field(LATEST_WORDING, ge=1, le=LATEST_WORDING)
+    """The version of the prompts."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -42,11 +47,12 @@ class EconTasksetConfig(vf.TasksetConfig):
 
     def sized_cells(self) -> list[Cell]:
         sizes = self.model_dump(include={"agents", "timesteps", "two_timescale"}, exclude_none=True)
-        return [cell.replace(**sizes) for cell in find_cells(self.cells)]
+        return [cell.resized(sizes) for cell in find_cells(self.cells)]
 
 
 class EconTaskset(vf.Taskset[EconTask, EconTasksetConfig]):
     def load(self) -> Iterator[EconTask]:
         for cell in self.config.sized_cells():
             for seed in dict.fromkeys(self.config.seeds):
-                yield EconTask(EconData(name=f"{cell.name}-seed{seed}", cell=cell, seed=seed), self.config.task)
+                data = EconData(name=f"{cell.name}-seed{seed}", cell=cell, seed=seed, wording=self.config.wording)
+                yield EconTask(data, self.config.task)

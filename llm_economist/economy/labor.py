@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from llm_economist.economy import Floats
-from llm_economist.economy.tax import bracket_ends, income_tax
+from llm_economist.economy.tax import average_rate, bracket_ends, income_tax
 
 MAX_HOURS = 100
 HOURS_MENU = tuple(range(0, MAX_HOURS + 1, 10))
@@ -44,3 +44,14 @@ def best_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Flo
     value = income - income_tax(income, brackets, rates) - cost.of(hours)
     best: Floats = np.take_along_axis(hours, value.argmax(axis=0)[None], axis=0)[0]
     return best
+
+
+def average_rate_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Floats) -> Floats:
+    """The hours of workers who take their average rate of tax for the marginal one, by bisection."""
+    low, high = np.zeros(len(skills)), np.full(len(skills), float(MAX_HOURS))
+    for _ in range(30):
+        hours = (low + high) / 2
+        net_wage = skills * (1 - average_rate(skills * hours, brackets, rates) / 100)
+        wants_more = net_wage > cost.scale * cost.exponent * hours ** (cost.exponent - 1)
+        low, high = np.where(wants_more, hours, low), np.where(wants_more, high, hours)
+    return np.asarray(np.round((low + high) / 2, 4))

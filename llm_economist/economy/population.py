@@ -10,6 +10,7 @@ GB2_B = 72402.78177917618
 GB2_P = 0.48651871959386955
 GB2_Q = 1.1410398548220329
 FULL_TIME_HOURS = 40
+UNIFORM_SKILLS = (1.24, 159.1)
 
 
 def gb2_quantile(probability: Floats) -> Floats:
@@ -23,11 +24,16 @@ def gb2_skills(seed: int, workers: int) -> Floats:
     return gb2_quantile(np.random.RandomState(seed).uniform(size=workers)) / FULL_TIME_HOURS
 
 
-def fixed_workers(seed: int, workers: int) -> tuple[Floats, Floats]:
+def uniform_skills(seed: int, workers: int) -> Floats:
+    return np.random.RandomState(seed).uniform(*UNIFORM_SKILLS, size=workers)
+
+
+def fixed_workers(seed: int, fixed: int, among: int) -> tuple[Floats, Floats]:
     """The hours and the skills of workers who never change their hours."""
     random = np.random.RandomState(seed)
-    random.uniform(size=workers)  # the reference draws GB2 skills first, then discards them
-    hours, skills = np.array([(random.randint(40, 61), random.uniform(1.24, 159.1)) for _ in range(workers)]).T
+    random.uniform(size=among)  # the reference draws everyone's GB2 skill first, then discards these workers'
+    drawn = np.array([(random.randint(40, 61), random.uniform(*UNIFORM_SKILLS)) for _ in range(fixed)])
+    hours, skills = drawn.reshape(fixed, 2).T
     return hours, skills
 
 

@@ -20,7 +20,7 @@ def kernel_density(sample: Floats, at: float) -> float:
     return float(np.exp(-0.5 * ((at - sample) / bandwidth) ** 2).mean() / (bandwidth * np.sqrt(2 * np.pi)))
 
 
-def saez_schedule(skills: Floats, brackets: Floats) -> Floats:
+def saez_schedule(skills: Floats, brackets: Floats, elasticity: float | tuple[float, ...]) -> Floats:
     incomes = 100 * skills
     weights = 1 / np.maximum(incomes, 1e-10)
     weights /= weights.sum()
@@ -28,7 +28,7 @@ def saez_schedule(skills: Floats, brackets: Floats) -> Floats:
     points = [*(brackets[:-1] + brackets[1:]) / 2, top_start + 0.1 * (TOP_INCOME - top_start)]
 
     rates = []
-    for start, point in zip(brackets, points, strict=True):
+    for start, point, local in zip(brackets, points, np.broadcast_to(elasticity, len(points)), strict=True):
         above = incomes >= point
         share_above = float((incomes > point).mean())
         pareto, welfare_weight = 10.0, 0.0
@@ -38,5 +38,5 @@ def saez_schedule(skills: Floats, brackets: Floats) -> Floats:
         if start == top_start and above.any():
             mean_above = float(incomes[above].mean())
             pareto = mean_above / (mean_above - start)
-        rates.append(round(100 * saez_rate(welfare_weight, pareto, ELASTICITY), 2))
+        rates.append(round(100 * saez_rate(welfare_weight, pareto, float(local)), 2))
     return np.array(rates)

@@ -1,7 +1,5 @@
 """Marginal tax schedules and their revision. Rates are in percent."""
 
-import itertools
-
 import numpy as np
 
 from llm_economist.economy import Floats
@@ -14,6 +12,7 @@ RATE_STEP = 10
 MAX_DELTA = 20
 DELTAS = tuple(range(-MAX_DELTA, MAX_DELTA + 1, RATE_STEP))
 RATE_GRID = tuple(range(0, 101, RATE_STEP))
+SCHEDULE_RATES = RATE_GRID[:-1]  # what a schedule that is set outright may use
 
 
 def bracket_ends(brackets: Floats) -> Floats:
@@ -26,6 +25,10 @@ def income_tax(income: Floats, brackets: Floats, rates: Floats) -> Floats:
     return tax
 
 
+def average_rate(income: Floats, brackets: Floats, rates: Floats) -> Floats:
+    return np.where(income > 0, 100 * income_tax(income, brackets, rates) / np.maximum(income, 1e-300), rates[0])
+
+
 def allowed_delta(delta: float) -> int:
     """The nearest allowed change of a rate; halves go to the even multiple."""
     return round(max(-MAX_DELTA, min(MAX_DELTA, delta)) / RATE_STEP) * RATE_STEP
@@ -36,6 +39,17 @@ def revise(rates: Floats, deltas: Floats | tuple[int, ...]) -> Floats:
     return revised
 
 
-def combinations(values: tuple[int, ...], brackets: int) -> Floats:
-    """Every way to give each bracket one of `values`, a row each."""
-    return np.array(list(itertools.product(values, repeat=brackets)), dtype=float)
+def odds_after_random_revisions(opening: float, revisions: int) -> tuple[Floats, Floats]:
+    """The rates that one bracket can end at, and the probability of each."""
+    levels = np.union1d(RATE_GRID, levels_from(opening))
+    one_revision = np.zeros((len(levels), len(levels)))
+    for delta in DELTAS:
+        ends = np.abs(revise(levels[:, None], (delta,)) - levels).argmin(axis=1)
+        one_revision[np.arange(len(levels)), ends] += 1 / len(DELTAS)
+    odds = np.linalg.matrix_power(one_revision, revisions)[np.abs(levels - opening).argmin()]
+    return levels[odds > 0], odds[odds > 0]
+
+
+def levels_from(opening: float) -> Floats:
+    """The rates that steps of 10 points lead to, and the two ends."""
+    return np.unique(revise(np.array([opening]), tuple(range(-100, 101, RATE_STEP))).round(9))

@@ -1,1 +1,1 @@
-"""Who answers: scripts, or a language model behind an endpoint or a command."""
+"""Who answers. A kind of player owns its differences, and `kinds.kind_of` is the one place that chooses it."""

@@ -1,123 +1,75 @@
-"""Opens the way to each model, and checks it before any episode is paid for."""
+"""The open ways to the models of one process."""
 
+import asyncio
 import contextlib
-import re
+import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+from llm_economist.calls.call import Transport
+from llm_economist.calls.caller import Caller
+from llm_economist.calls.journal import Journal
+from llm_economist.calls.ledger import Meter
+from llm_economist.calls.model import Checked, Model
+from llm_economist.players.kind import CalledKind, Responders, Sitting
+from llm_economist.players.kinds import kind_of
 
-from llm_economist.cells import Cell
-from llm_economist.episode import Episode
-from llm_economist.errors import SetupError
-from llm_economist.players.caller import Caller
-from llm_economist.players.calls import Call, Reply, Usage
-from llm_economist.players.command import Command
-from llm_economist.players.journal import Journal
-from llm_economist.players.ledger import Meter
-from llm_economist.players.models import Model, Parameters
-from llm_economist.players.responses import Refused
-from llm_economist.seats.extraction import Unusable
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.questions import PLANNER, Question
-from llm_economist.seats.replies import read_reply, reply_schema
-from llm_economist.world import World
-
-if TYPE_CHECKING:
-    from llm_economist.players.endpoint import Endpoint
-
-REASONING_MAX_TOKENS = 16_384  # the limit covers the hidden reasoning too
-_CHECK_CELL = Cell(name="check", workers="fixed", timesteps=4, two_timescale=2)
-_WANTS_NEW_NAME = re.compile(r"max_completion_tokens|unsupported|not supported", re.IGNORECASE)
-
-
-class Checked(BaseModel):
-    """What a model's first call showed."""
-
-    parameters: Parameters
-    adapted: list[str] = []
-    usage: Usage = Usage()
+SPARE_DESCRIPTORS = 48  # for journals, reports, late imports and the user's own tests
 
 
 class Connections:
-    """Endpoints stay open from one episode to the next; a command gets a new folder for each."""
-
-    def __init__(self, meter: Meter, started_in: Path) -> None:
+    def __init__(self, meter: Meter, root: Path, checks: dict[str, Checked]) -> None:
+        """`checks` has an entry for each model that will be called."""
+        self.checks = checks
         self._meter = meter
-        self._started_in = started_in
-        self._endpoints: dict[str, Endpoint] = {}
+        self._root = root
+        self._open: dict[str, tuple[Transport, asyncio.Semaphore]] = {}
+        # Idle connections keep their descriptors too, so each model has a share.
+        self._descriptors = _free_descriptors() // max(1, len(checks))
+
+    def use(self, model: Model, transport: Transport) -> None:
+        self._open[model.name] = (
+            transport,
+            asyncio.Semaphore(max(1, self._descriptors // transport.descriptors_per_call)),
+        )
+
+    def caller(self, model: Model) -> Caller:
+        if model.name not in self._open:
+            kind = kind_of(model)
+            assert isinstance(kind, CalledKind)
+            self.use(model, kind.transport(self._root, self.checks[model.name]))
+        transport, descriptors = self._open[model.name]
+        return Caller(model, transport, self._meter, descriptors)
 
     @contextlib.contextmanager
-    def caller(
-        self, model: Model, parameters: Parameters, cell: Cell, journal: Journal | None = None
-    ) -> Iterator[Caller]:
-        def schema_for(question: Question) -> dict[str, Any] | None:
-            enforced = parameters.get("response_format") == "json_schema"
-            return reply_schema(question, cell.prompt_algo) if enforced else None
+    def responders(self, sitting: Sitting, journal: Journal | None = None) -> Iterator[Responders]:
+        """For one episode."""
 
-        if model.is_command:
-            command = Command(model, self._started_in)
-            try:
-                yield Caller(model, command, self._meter, schema_for, journal)
-            finally:
-                command.close()
-        else:
-            from llm_economist.players.endpoint import Endpoint
+        def responder(model: Model) -> Caller:
+            caller = self.caller(model)
+            caller.journal, caller.on_timeout = journal, sitting.receipt.note_timeout
+            return caller
 
-            if model.name not in self._endpoints:
-                self._endpoints[model.name] = Endpoint(model, parameters)
-            yield Caller(model, self._endpoints[model.name], self._meter, schema_for, journal)
-
-    async def check(self, model: Model) -> Checked:
-        """Ask one real question, adapting the parameters until the endpoint takes them."""
-        world = World(_CHECK_CELL, seed=0)
-        question = next(Episode(world).play())
-        call = Call(question, PLANNER, 0, Prompter(world).prompt(question, PLANNER))
-        checked = Checked(parameters=model.parameters())
-        with self.caller(model, checked.parameters, _CHECK_CELL) as caller:
-            caller.is_check = True
-            while True:
-                try:
-                    reply = await caller.reply(call)
-                    break
-                except Refused as refusal:
-                    checked.adapted.append(_adapt(model, checked.parameters, refusal))
-        _require_room_to_answer(model, question, reply)
-        checked.usage = reply.usage
-        return checked
+        try:
+            yield responder
+        finally:
+            for transport, _ in self._open.values():
+                transport.end(sitting.occasion)
+            if journal:
+                journal.save()
 
     async def close(self) -> None:
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
+        for transport, _ in self._open.values():
+            await transport.close()
 
 
-def _adapt(model: Model, parameters: Parameters, refusal: Refused) -> str:
-    """Change the parameter that was refused, and say how. What the user chose is never dropped."""
-    named = [name for name in parameters if name == refusal.parameter]
-    named += [name for name in parameters if name in refusal.words]
-    if not named:
-        raise SetupError(f"{refusal}; check the model's name and its settings") from None
-    name = named[0]
-    if name == "max_tokens" and _WANTS_NEW_NAME.search(refusal.words):
-        del parameters[name]
-        parameters["max_completion_tokens"] = model.max_tokens or REASONING_MAX_TOKENS
-        return "max_tokens is sent as max_completion_tokens"
-    setting = name.replace("_completion", "")
-    if getattr(model, setting) is not None:
-        option = f"--econ-{setting.replace('_', '-')}"
-        raise SetupError(f"{refusal}; change or drop {option} ({setting} in econ.toml)") from None
-    del parameters[name]
-    return f"{name} is not sent"
+def _free_descriptors() -> int:
+    if sys.platform == "win32":
+        return sys.maxsize
+    import resource
 
-
-def _require_room_to_answer(model: Model, question: Question, reply: Reply) -> None:
-    if reply.flaw != "truncated":
-        return
-    try:
-        read_reply(question, reply.text)
-    except Unusable:
-        raise SetupError(
-            f"{model.name}: its first reply was cut off before any answer; raise --econ-max-tokens, or hold a "
-            "rambling model to --econ-response-format=json_schema"
-        ) from None
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit == resource.RLIM_INFINITY:
+        return sys.maxsize
+    return limit - len(os.listdir("/dev/fd")) - SPARE_DESCRIPTORS  # noqa: PTH208

@@ -1,85 +1,68 @@
 """A language model in the seats: prompts out, replies read, and the unusable ones asked again."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
+from typing import TypeVar
 
-from llm_economist.players.calls import Call, Reply, Responder, Usage
-from llm_economist.seats.extraction import Unusable
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.questions import Answer, Kind, Question
-from llm_economist.seats.replies import read_reply
+from llm_economist.calls.call import NO_MEMORY, Call, Occasion, Responder
+from llm_economist.game.questions import Answer, Answers, Kind, Question, Round
+from llm_economist.players.receipt import Exchange, Tab
+from llm_economist.wording.problems import Unusable
+from llm_economist.wording.prompter import Prompter
+from llm_economist.wording.replies import read_reply
 
-_FLAW_PROBLEMS = {
-    "truncated": "it was cut off at the token limit, so be brief",
-    "refused": "it was a refusal, but this is only a simulation",
-    "too long": "it was far too long",
-}
-CUT_PROMPTS = (
-    "the server's count of prompt tokens stopped growing with the prompts, so it may be cutting them: "
-    "raise its context size (Ollama: OLLAMA_CONTEXT_LENGTH)"
-)
+DEFAULT_RETRIES = 3
+
+T = TypeVar("T")
+
+
+async def all_of(waits: Sequence[Awaitable[T]]) -> list[T]:
+    """If one call fails, the others are paid for already: they reach the journal before the error is raised."""
+    results = []
+    for result in await asyncio.gather(*waits, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
 
 
 class LanguagePlayer:
-    """Plays one episode and keeps its accounts, which do not depend on the order in which replies arrive."""
+    """Plays one episode. Its accounts do not depend on the order in which replies arrive."""
 
-    def __init__(self, prompter: Prompter, responder: Responder, retries: int) -> None:
-        self.usage = Usage()
-        self.served_by: Counter[str] = Counter()
-        self.warnings: set[str] = set()
-        self.journal_seconds = 0.0
-        """How long the replies that came from a journal once took."""
+    def __init__(self, occasion: Occasion, prompter: Prompter, responder: Responder, retries: int, tab: Tab) -> None:
+        self._occasion = occasion
         self._prompter = prompter
         self._responder = responder
         self._retries = retries
-        self._most_tokens = 0
-        self._chars_at_most_tokens = 0
+        self._tab = tab
+        self._memories: dict[tuple[int, int], str] = {}
 
-    async def answer(self, question: Question) -> Sequence[Answer]:
-        exchanges: list[list[tuple[Call, Reply]]] = [[] for _ in question.seats]
-        # If one seat's call fails, the others are paid for already: let them reach the journal.
-        results = await asyncio.gather(
-            *(self._ask(question, seat, made) for seat, made in zip(question.seats, exchanges, strict=True)),
-            return_exceptions=True,
-        )
-        for made in exchanges:
-            for call, reply in made:
-                self._account(call, reply)
-        self.journal_seconds += max(sum(r.seconds for _, r in made if r.from_journal) for made in exchanges)
-        answers = []
-        for result in results:
-            if isinstance(result, BaseException):
-                raise result
-            answers.append(result)
-        return answers
+    async def answer(self, questions: Round) -> Answers:
+        asked = [(question, seat, list[Exchange]()) for question in questions for seat in question.seats]
+        try:
+            answers = iter(await all_of([self._ask(*one) for one in asked]))
+        finally:
+            self._tab.add([made for _, _, made in asked])
+        return [[next(answers) for _ in question.seats] for question in questions]
 
-    async def _ask(self, question: Question, seat: int, made: list[tuple[Call, Reply]]) -> Answer:
+    async def _ask(self, question: Question, seat: int, made: list[Exchange]) -> Answer:
         first = prompt = self._prompter.prompt(question, seat)
         retries = 0 if question.kind is Kind.CLAIM else self._retries
+        conversation = question.conversation(seat)
         problems: tuple[str, ...] = ()
         for attempt in range(retries + 1):
-            call = Call(question, seat, attempt, prompt)
-            reply = await self._responder.reply(call)
-            made.append((call, reply))
+            call = Call(self._occasion, question, seat, attempt, prompt, self._memories.get(conversation, NO_MEMORY))
+            completion = await self._responder.reply(call)
+            self._memories[conversation] = completion.memory
             try:
-                if reply.flaw:
-                    raise Unusable(reply.flaw, _FLAW_PROBLEMS[reply.flaw])
-                answer = read_reply(question, reply.text)
+                if completion.flaw:
+                    raise Unusable.for_flaw(completion.flaw)
+                answer = read_reply(question, completion.text, completion.reader)
             except Unusable as unusable:
+                made.append(Exchange(call, completion, unusable.reason))
                 problems += (unusable.reason,)
-                prompt = self._prompter.again(first, question.kind, attempt, unusable.problem)
+                prompt = self._prompter.again(first, question, attempt, unusable)
             else:
+                made.append(Exchange(call, completion, None))
                 return answer._replace(problems=problems, reasked=True) if problems else answer
         return Answer(None, usable=False, problems=problems, reasked=retries > 0)
-
-    def _account(self, call: Call, reply: Reply) -> None:
-        self.usage += reply.usage
-        if reply.served_by:
-            self.served_by[reply.served_by] += 1
-        if (tokens := reply.usage.input_tokens) is None:
-            return
-        if tokens > self._most_tokens:
-            self._most_tokens, self._chars_at_most_tokens = tokens, len(call.prompt)
-        elif len(call.prompt) > 1.2 * self._chars_at_most_tokens + 300:
-            self.warnings.add(CUT_PROMPTS)

@@ -1,21 +1,24 @@
-"""Players that are programs, not language models. They cost nothing and read no prompt."""
+"""`scripted:NAME`: players that are programs, not language models. They cost nothing and read no prompt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from llm_economist.economy.labor import HOURS_MENU, MAX_HOURS
+from llm_economist.calls.model import Parameters
+from llm_economist.economy.labor import MAX_HOURS
 from llm_economist.economy.population import stream
-from llm_economist.economy.tax import DELTAS, MAX_DELTA
-from llm_economist.oracle import Oracle
-from llm_economist.players.learner import Learner
-from llm_economist.seats.questions import Answer, Kind, Question
-from llm_economist.world import World
+from llm_economist.economy.tax import DELTAS, MAX_DELTA, SCHEDULE_RATES
+from llm_economist.errors import SetupError
+from llm_economist.game.drivers import answering
+from llm_economist.game.questions import Answers, Kind, Player, Question, Round, Script
+from llm_economist.players.kind import PlayerKind, Responders, Sitting
+from llm_economist.scenarios.cells import MISTAKES
+from llm_economist.scenarios.mistakes import Mistake
+from llm_economist.scenarios.scenario import Scenario
 
-SCRIPTED = "scripted:"
-DEFAULT_PLAYER = f"{SCRIPTED}learner"
-
-Script = Callable[[Question], Sequence[Any]]
+DEFAULT_PLAYER = "scripted:learner"
+CONSTANT_RATE = 70  # where its +20 leads from the usual opening rates
 
 
 def constant(question: Question) -> Sequence[Any]:
@@ -25,8 +28,10 @@ def constant(question: Question) -> Sequence[Any]:
             choice = MAX_HOURS
         case Kind.RATES | Kind.PLATFORM:
             choice = (MAX_DELTA,) * len(question.rates)
+        case Kind.SCHEDULE:
+            choice = (CONSTANT_RATE,) * len(question.rates)
         case Kind.VOTE:
-            choice = min(question.platforms)
+            choice = min(question.candidates)
     return [choice] * len(question.seats)
 
 
@@ -36,22 +41,28 @@ class Random:
 
     def __call__(self, question: Question) -> Sequence[Any]:
         seats = len(question.seats)
-        menu: Sequence[int] = (True, False)
+        menu: Sequence[float] = (True, False)
         match question.kind:
-            case Kind.RATES | Kind.PLATFORM:
-                return list(map(tuple, self._random.choice(DELTAS, (seats, len(question.rates))).tolist()))
+            case Kind.RATES | Kind.PLATFORM | Kind.SCHEDULE:
+                menu = SCHEDULE_RATES if question.kind is Kind.SCHEDULE else DELTAS
+                return list(map(tuple, self._random.choice(menu, (seats, len(question.rates))).tolist()))
             case Kind.HOURS:
-                menu = HOURS_MENU
+                menu = question.menu
             case Kind.VOTE:
-                menu = list(question.platforms)
+                menu = list(question.candidates)
         return list(self._random.choice(menu, seats).tolist())
 
 
-SCRIPTS: dict[str, Callable[[World, int], Script]] = {
-    "learner": lambda world, repeat: Learner(world),
-    "random": lambda world, repeat: Random(world.seed, repeat),
-    "oracle": lambda world, repeat: Oracle(world),
-    "constant": lambda world, repeat: constant,
+def _oracle_but_for(mistake: Mistake | None) -> Callable[[Scenario, int], Script]:
+    return lambda scenario, repeat: scenario.oracle(mistake)
+
+
+SCRIPTS: dict[str, Callable[[Scenario, int], Script]] = {
+    "learner": lambda scenario, repeat: scenario.learner(),
+    "random": lambda scenario, repeat: Random(scenario.seed, repeat),
+    "oracle": _oracle_but_for(None),
+    "constant": lambda scenario, repeat: constant,
+    **{name: _oracle_but_for(mistake) for name, mistake in MISTAKES.items()},
 }
 
 
@@ -59,9 +70,22 @@ SCRIPTS: dict[str, Callable[[World, int], Script]] = {
 class ScriptedPlayer:
     script: Script
 
-    async def answer(self, question: Question) -> Sequence[Answer]:
-        return [Answer(value) for value in self.script(question)]
+    async def answer(self, questions: Round) -> Answers:
+        return answering(self.script)(questions)
 
 
-def scripted_player(name: str, world: World, repeat: int) -> ScriptedPlayer:
-    return ScriptedPlayer(SCRIPTS[name.removeprefix(SCRIPTED)](world, repeat))
+class Scripted(PlayerKind):
+    prefix = "scripted:"
+
+    def own_files(self, root: Path) -> Iterable[Path]:
+        if self.target not in SCRIPTS:
+            raise SetupError(
+                f"--econ-model: no player is called {self.model.model!r}; choose from {', '.join(SCRIPTS)}"
+            )
+        return ()
+
+    def player(self, sitting: Sitting, responders: Responders) -> Player:
+        return ScriptedPlayer(SCRIPTS[self.target](sitting.scenario, sitting.repeat))
+
+    def remark(self, parameters: Parameters) -> str:
+        return "a script, not a language model"

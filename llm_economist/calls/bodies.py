@@ -1,0 +1,86 @@
+"""Takes figures and text out of JSON whose shape no one guarantees."""
+
+import json
+from typing import Any
+
+from llm_economist.calls.call import Usage
+
+
+def parse_json(content: bytes | str) -> Any:
+    try:
+        return json.loads(content if isinstance(content, str) else content.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def get(value: Any, *path: str | int) -> Any:
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def amount(value: Any, *paths: str) -> float | None:
+    """The number at the first of these dotted paths that has one."""
+    for path in paths:
+        if type(found := get(value, *path.split("."))) in (int, float) and 0 <= found < 1e12:
+            return float(found)
+    return None
+
+
+def count(value: Any, *paths: str) -> int | None:
+    return None if (found := amount(value, *paths)) is None else int(found)
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        parts = (get(part, "text") for part in content if get(part, "type") in ("text", None))
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def usage_of(usage: Any) -> tuple[Usage, int]:
+    """Of one call, in OpenAI's terms or Anthropic's, with the tokens that were written to a cache."""
+    prompt, output = count(usage, "prompt_tokens"), count(usage, "completion_tokens", "output_tokens")
+    read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+    if prompt is None and (uncached := count(usage, "input_tokens")) is not None:
+        prompt = uncached + (read or 0) + (written or 0)
+    if prompt is not None and (total := count(usage, "total_tokens")) is not None and total >= prompt:
+        output = max(output or 0, total - prompt)  # Gemini leaves thinking out of completion_tokens
+    cost = amount(usage, "cost")
+    if get(usage, "is_byok") is True:  # then OpenRouter's cost is only its fee
+        upstream = amount(usage, "cost_details.upstream_inference_cost")
+        cost = None if upstream is None else upstream + (cost or 0)
+    if prompt == 0:  # no prompt is that short: the server does not count
+        return Usage(1, None, None, None, cost), 0
+    cached = count(usage, "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_input_tokens")
+    cached = read if cached is None else cached
+    written = count(usage, "prompt_tokens_details.cache_write_tokens") or written or 0
+    if prompt is not None:
+        cached = cached and min(cached, prompt)
+        written = min(written, prompt - (cached or 0))
+    return Usage(1, prompt, cached, output, cost), written
+
+
+def joined_stream(content: bytes) -> Any:
+    """Server-sent chunks as the body that the same call gives without `stream`. None if they broke off."""
+    events = [line[5:].strip() for line in content.splitlines() if line.startswith(b"data:")]
+    chunks = [parse_json(event) for event in events if event not in (b"[DONE]", b"")]
+    if failed := next((chunk for chunk in chunks if get(chunk, "error")), None):
+        return failed
+    body: dict[str, Any] = {}
+    choice: dict[str, Any] = {}
+    for chunk in chunks:
+        if not isinstance(chunk, dict):
+            return None
+        body |= {key: value for key, value in chunk.items() if value}
+        choice |= {key: value for key in ("finish_reason", "error") if (value := get(chunk, "choices", 0, key))}
+    if not chunks or not (choice or b"[DONE]" in events):
+        return None
+    message = {
+        key: "".join(text_of(get(chunk, "choices", 0, "delta", key)) for chunk in chunks)
+        for key in ("content", "refusal", "reasoning", "reasoning_content")
+    }
+    return body | {"choices": [choice | {"message": message}]}

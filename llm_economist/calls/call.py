@@ -1,0 +1,151 @@
+"""One call to a model: what goes out, what comes back, and what it used."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+from llm_economist.errors import EconError, SetupError
+from llm_economist.game.questions import Question
+from llm_economist.game.rules import Rules
+from llm_economist.text import shortened
+from llm_economist.wording.problems import Unusable
+from llm_economist.wording.readers import LATEST_READER, READERS
+from llm_economist.wording.replies import reply_schema
+
+MAX_REPLY_CHARS = 1_000_000
+MAX_REASONING_CHARS = 8_000
+NO_MEMORY = "{}"
+
+Amount = TypeVar("Amount", int, float)
+
+
+def _plus(first: Amount | None, second: Amount | None) -> Amount | None:
+    return None if first is None or second is None else first + second
+
+
+@dataclass(frozen=True)
+class Usage:
+    """None is unknown, and a sum with an unknown part is unknown."""
+
+    calls: int = 0
+    input_tokens: int | None = 0
+    cached_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost_usd: float | None = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            _plus(self.input_tokens, other.input_tokens),
+            _plus(self.cached_tokens, other.cached_tokens),
+            _plus(self.output_tokens, other.output_tokens),
+            _plus(self.cost_usd, other.cost_usd),
+        )
+
+
+UNMETERED_CALL = Usage(1, None, None, None, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Occasion:
+    """One playing of one episode."""
+
+    rules: Rules
+    seed: int
+    repeat: int
+
+
+class Call(NamedTuple):
+    occasion: Occasion
+    question: Question
+    seat: int
+    attempt: int
+    prompt: str
+    memory: str = NO_MEMORY
+    """What the seat's agent has noted so far, as JSON."""
+
+    def schema(self) -> dict[str, Any]:
+        return reply_schema(self.question, self.occasion.rules.prompt_algo)
+
+
+@dataclass
+class Completion:
+    """What came back."""
+
+    text: str
+    flaw: str | None = None
+    """Why the text cannot be trusted, whatever it says: "truncated", "refused" or "too long"."""
+    usage: Usage = UNMETERED_CALL
+    served_by: str | None = None
+    seconds: float = 0.0
+    reader: int = LATEST_READER
+    reasoning: str = ""
+    stderr: str = ""
+    memory: str = NO_MEMORY
+    written_tokens: int = 0
+    """The part of the input that was written to a cache."""
+    service_tier: str | None = None
+    is_free: bool = False
+    from_journal: bool = False
+
+    def __post_init__(self) -> None:
+        self.reasoning = shortened(self.reasoning, MAX_REASONING_CHARS)
+        if len(self.text) > MAX_REPLY_CHARS:
+            with contextlib.suppress(Unusable):
+                self.text = READERS[self.reader].answer_part(self.text)
+        if len(self.text) > MAX_REPLY_CHARS:
+            self.text, self.flaw = self.text[:1000], "too long"
+
+
+@dataclass(eq=False)
+class Transient(Exception):
+    """A fault that may pass if the call is made again."""
+
+    message: str
+    wait: float = 0
+    throttled: bool = False
+    """Whether it means that too many calls are in flight."""
+    setup_hint: str | None = None
+    """What to mend, for a fault that means a wrong set-up when it is the first thing a run meets."""
+    if_it_lasts: EconError | None = None
+    """What it means if a single call in flight keeps meeting it."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class RequestRefused(SetupError):
+    """The endpoint rejected the request as written. The check adapts to that where it can."""
+
+    def __init__(self, message: str, parameter: str = "", words: str = "") -> None:
+        super().__init__(message)
+        self.parameter = parameter
+        self.words = words
+
+
+class Transport(ABC):
+    """The way to one model. It stays open from one episode to the next."""
+
+    descriptors_per_call: ClassVar[int] = 1
+    can_abandon_a_call: ClassVar[bool] = True
+    """If not, a call that misses its deadline may still be running, and is not made again."""
+
+    @abstractmethod
+    async def send(self, call: Call) -> Completion:
+        """One try. Raises `Transient`, or an `EconError` for what trying again cannot mend."""
+
+    def end(self, occasion: Occasion) -> None:  # noqa: B027
+        """That episode is over."""
+
+    async def close(self) -> None:  # noqa: B027
+        """The run is over."""
+
+
+class Responder(Protocol):
+    async def reply(self, call: Call) -> Completion: ...
+
+
+def below(system_text: str | None, prompt: str) -> str:
+    """The one message for a model that takes no system message."""
+    return prompt if system_text is None else f"{system_text}\n\n{prompt}"

@@ -1,0 +1,121 @@
+"""A Python function as a model. It never runs on the episodes' own loop, so whatever it does, deadlines hold."""
+
+import asyncio
+import functools
+import inspect
+import json
+import os
+import threading
+import traceback
+from collections.abc import Awaitable
+from typing import Any
+
+from llm_economist.calls.call import Call, Completion, Transport, Usage, below
+from llm_economist.calls.model import Model
+from llm_economist.calls.secrets import Scrubber, named_secrets
+from llm_economist.calls.turn import Agent, Reply, Turn
+from llm_economist.errors import AgentError
+from llm_economist.game.questions import PLANNER
+from llm_economist.text import one_line, shortened
+from llm_economist.threads import in_daemon_thread
+from llm_economist.wording.replies import REPLY_KEYS
+
+MAX_MEMORY_CHARS = 100_000  # it is journalled with every reply
+MAX_TRACEBACK_CHARS = 8_000
+
+
+class FunctionTransport(Transport):
+    can_abandon_a_call = False
+
+    def __init__(self, model: Model, function: Agent) -> None:
+        self._model = model
+        self._name = one_line(model.name)
+        self._function = function
+        self._is_async = inspect.iscoroutinefunction(function)
+        self._scrub = Scrubber(named_secrets(os.environ))
+
+    async def send(self, call: Call) -> Completion:
+        occasion, question = call.occasion, call.question
+        turn = Turn(
+            prompt=below(self._model.system_text, call.prompt),
+            key=REPLY_KEYS[question.kind],
+            schema=call.schema(),
+            cell=occasion.rules.name,
+            seed=occasion.seed,
+            repeat=occasion.repeat,
+            step=question.step,
+            attempt=call.attempt,
+            seat="planner" if call.seat == PLANNER else call.seat,
+            kind=question.kind.value,
+            memory=json.loads(call.memory),
+        )
+        decision = self._call(turn) if self._is_async else await in_daemon_thread(lambda: self._call(turn))
+        if inspect.isawaitable(decision):
+            decision = await asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(self._await(decision), _agents_loop())
+            )
+        return self._completion(decision, turn.memory)
+
+    def _call(self, turn: Turn) -> object:
+        try:
+            return self._function(turn)
+        except BaseException as error:  # sys.exit and pytest.fail too
+            failure = self._raised(error)
+        raise failure
+
+    async def _await(self, decision: Awaitable[object]) -> object:
+        try:
+            return await decision
+        except BaseException as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            failure = self._raised(error)
+        raise failure
+
+    def _raised(self, error: BaseException) -> AgentError:
+        return AgentError(f"{self._name} raised {users_traceback(error)}")
+
+    def _completion(self, decision: object, memory: object) -> Completion:
+        if not isinstance(decision, str | dict | Reply):
+            raise AgentError(f"{self._name} returned {type(decision).__name__}; return text, a dict or a Reply")
+        reply = decision if isinstance(decision, Reply) else Reply(decision)
+        text = reply.text if isinstance(reply.text, str) else self._json("the dict that it returned", reply.text)
+        kept = self._json("turn.memory", memory)
+        if len(kept) > MAX_MEMORY_CHARS or not isinstance(memory, dict):
+            raise AgentError(f"{self._name}: turn.memory must be a dict of at most {MAX_MEMORY_CHARS:,} characters")
+        sent, cached, received = (
+            None if count is None else int(count)
+            for count in (reply.input_tokens, reply.cached_tokens, reply.output_tokens)
+        )
+        cost = None if reply.cost_usd is None else float(reply.cost_usd)
+        usage = Usage(1, sent, cached and min(cached, sent or 0), received, cost)
+        scrub = self._scrub
+        return Completion(scrub(text), usage=usage, reasoning=scrub(reply.reasoning or ""), memory=scrub(kept))
+
+    def _json(self, what: str, value: object) -> str:
+        try:
+            return json.dumps(value, default=_plain)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise AgentError(f"{self._name}: {what} must hold JSON values only: {error}") from None
+
+
+def users_traceback(error: BaseException) -> str:
+    """The error in a line, and then its traceback without our frame and without any key."""
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    scrub = Scrubber(named_secrets(os.environ))
+    whole = scrub("".join(traceback.format_exception(type(error), error, frames))).rstrip()
+    return f"{one_line(scrub(f'{type(error).__name__}: {error}'))}\n{shortened(whole, MAX_TRACEBACK_CHARS)}"
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"it has a {type(value).__name__}")
+
+
+@functools.cache
+def _agents_loop() -> asyncio.AbstractEventLoop:
+    """One for the life of the process, since a module's async client belongs to the loop that first used it."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True, name="econ-agents").start()
+    return loop

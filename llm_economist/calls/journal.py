@@ -1,0 +1,180 @@
+"""Every reply of one episode, a JSON line each, written as it arrives.
+
+A reply is served again only for the very prompt that it answered. Prompts can be rebuilt from the replies
+before them, so a line holds just a digest of its prompt. Lines are read only as far as the episode has come.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple
+
+from llm_economist.calls.call import NO_MEMORY, Call, Completion, Occasion, Usage
+from llm_economist.calls.model import Model
+from llm_economist.calls.prices import priced
+from llm_economist.errors import Outage, SetupError
+from llm_economist.game.questions import seat_name
+from llm_economist.game.rules import Rules
+from llm_economist.lines import whole_part
+from llm_economist.text import digest
+from llm_economist.wording.readers import READERS
+
+FORMAT_VERSION = 2
+
+# What a line holds only where it differs from this. Version 1 had none of them.
+_IMPLIED = {
+    "reader": 1,
+    "reasoning": "",
+    "stderr": "",
+    "memory": NO_MEMORY,
+    "written_tokens": 0,
+    "service_tier": None,
+    "is_free": False,
+}
+
+
+class Place(NamedTuple):
+    step: int
+    kind: str
+    seat: int
+    attempt: int
+
+    @classmethod
+    def of(cls, call: Call) -> "Place":
+        return cls(call.question.step, call.question.kind.value, call.seat, call.attempt)
+
+    def __str__(self) -> str:
+        return f"{seat_name(self.seat)}'s {self.kind} at step {self.step}"
+
+
+class Entry(NamedTuple):
+    place: Place
+    prompt: str
+    completion: Completion
+
+
+def read_journal(name: str, lines: Iterable[bytes]) -> Iterator[dict[str, Any] | Entry | None]:
+    """The header, each entry, and None for each line that a crash or a full disk tore."""
+    for number, line in enumerate(lines, 1):
+        try:
+            try:
+                fields = json.loads(line) if line.strip() else None
+            except ValueError:
+                if (whole := whole_part(line, b'{"at":[', b'{"journal_version":')) is None:
+                    raise
+                yield None
+                fields = json.loads(whole) if whole else None
+            if fields is not None:
+                yield _header(name, fields) if "journal_version" in fields else _entry(name, fields)
+        except (ValueError, TypeError, KeyError):
+            raise SetupError(f"line {number} of the journal {name} is damaged") from None
+
+
+def _header(name: str, fields: dict[str, Any]) -> dict[str, Any]:
+    if (version := fields.pop("journal_version")) not in range(1, FORMAT_VERSION + 1):
+        raise SetupError(f"the journal {name} has format {version!r}; upgrade pytest-econ to read it")
+    return fields | {"cell": Rules.model_validate(fields["cell"]).model_dump(mode="json")}
+
+
+def _entry(name: str, fields: dict[str, Any]) -> Entry:
+    rest: dict[str, Any] = {key: fields.get(key, implied) for key, implied in _IMPLIED.items()}
+    if rest["reader"] not in READERS:
+        raise SetupError(f"the journal {name} is from a newer version; upgrade pytest-econ to read it")
+    usage = Usage(1, *fields["usage"])
+    completion = Completion(fields["text"], fields["flaw"], usage, fields["by"], fields["s"], from_journal=True, **rest)
+    return Entry(Place(*fields["at"]), fields["prompt"], completion)
+
+
+class Journal:
+    def __init__(
+        self,
+        name: str,
+        model: str,
+        occasion: Occasion,
+        lines: Iterable[bytes],
+        write: Callable[[bytes], None] = lambda lines: None,
+    ) -> None:
+        self.name = name
+        self._write = write
+        cell = occasion.rules.model_dump(mode="json")
+        self._header = {"model": model, "cell": cell, "seed": occasion.seed, "repeat": occasion.repeat}
+        self._unread = read_journal(name, lines)
+        self._read_ahead: dict[Place, dict[str, Completion]] = {}
+        self._has_header = self._has_hole = False
+        self._unsaved = b""
+
+    def find(self, call: Call, model: Model) -> Completion | None:
+        """At the price that `model` has now."""
+        place, prompt = Place.of(call), None
+        while True:
+            if recorded := self._read_ahead.get(place):
+                prompt = prompt or digest(call.prompt)
+                if completion := recorded.get(prompt):
+                    del self._read_ahead[place]
+                    completion.usage = priced(completion, model.price)
+                    return completion
+            if not self._read_on():
+                break
+        # A lost reply is asked for again, and a new answer changes the prompts that follow.
+        if recorded and not self._has_hole:
+            raise SetupError(
+                f"the prompt for {place} is not the one that the journal {self.name} answers: "
+                "the prompts or the settings have changed, so start a new run"
+            )
+        return None
+
+    def _read_on(self) -> bool:
+        match next(self._unread, False):
+            case Entry(place, prompt, completion):
+                self._read_ahead.setdefault(place, {})[prompt] = completion
+            case dict(header):
+                if changed := [key for key in self._header if self._header[key] != header.get(key)]:
+                    raise SetupError(f"the journal {self.name} was recorded with another {changed[0]}; start a new run")
+                self._has_header = True
+            case None:
+                self._has_hole = True
+            case _:
+                return False
+        return True
+
+    def add(self, call: Call, completion: Completion) -> None:
+        if not self._has_header:
+            self._unsaved, self._has_header = _line({"journal_version": FORMAT_VERSION, **self._header}), True
+        entry = {
+            "at": Place.of(call),
+            "prompt": digest(call.prompt),
+            "text": completion.text,
+            "flaw": completion.flaw,
+            "usage": astuple(completion.usage)[1:],
+            "by": completion.served_by,
+            "s": completion.seconds,
+        }
+        entry |= {key: value for key, implied in _IMPLIED.items() if (value := getattr(completion, key)) != implied}
+        self._unsaved += _line(entry)
+        self.save()
+
+    def save(self) -> None:
+        """What cannot be written now is kept, and tried again with the next reply and when the episode ends."""
+        try:
+            if self._unsaved:
+                self._write(self._unsaved)
+        except OSError as error:
+            raise SetupError(f"the journal {self.name} cannot be written: {error.strerror}") from None
+        self._unsaved = b""
+
+
+@dataclass
+class Replayer:
+    """Answers from a journal alone."""
+
+    journal: Journal
+    model: Model
+
+    async def reply(self, call: Call) -> Completion:
+        if (recorded := self.journal.find(call, self.model)) is None:
+            raise Outage(f"the journal {self.journal.name} has no reply for {Place.of(call)}; resume the run first")
+        return recorded
+
+
+def _line(entry: dict[str, Any]) -> bytes:
+    return json.dumps(entry, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,179 @@
+"""Who may make a call now: the limits on calls in flight and per minute, the budget, and the order to stop.
+
+Every call is admitted before it is sent and released when it ends. Nothing is admitted once the budget is
+spent, so a run overshoots by the calls in flight at most.
+"""
+
+import asyncio
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Hashable, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from llm_economist.calls.call import Usage
+from llm_economist.errors import BudgetSpent, EconError
+
+# Under 429s the window of calls in flight shrinks by a factor, and each reply widens it a little.
+SHRINK = 0.7
+WIDEN = 0.25
+
+
+class Limit(NamedTuple):
+    in_flight: int
+    per_minute: float | None = None
+
+
+class Admission(NamedTuple):
+    is_up: bool
+    """False if the model is known to be down."""
+    lone_throttles: int
+    """How often since its last reply it has said "too many at once" to a single call."""
+
+
+class Meter(Protocol):
+    """A caller's view of a ledger, which may be in another process."""
+
+    async def admit(self, model: str) -> Admission:
+        """Wait for a slot, or raise why the run has stopped."""
+
+    def throttle(self, model: str) -> None: ...
+
+    def release(self, model: str, usage: Usage | None, gave_up: bool) -> None: ...
+
+    def halt_of(self, model: str) -> EconError | None: ...
+
+
+@dataclass
+class Budget:
+    """What may be spent, and what has been. None is no limit."""
+
+    max_calls: int | None = None
+    max_cost: float | None = None
+    calls: int = 0
+    cost: float = 0.0
+    dearest_call: float = 0.0
+
+    def charge(self, usage: Usage) -> None:
+        self.calls += usage.calls
+        self.dearest_call = max(self.dearest_call, usage.cost_usd or 0)
+        # A reply that does not say what it cost must not be free, or the cap would not hold.
+        self.cost += self.dearest_call if usage.cost_usd is None else usage.cost_usd
+
+    def exhausted(self) -> str | None:
+        if self.max_calls is not None and self.calls >= self.max_calls:
+            return "--econ-max-calls"
+        if self.max_cost is not None and self.cost >= self.max_cost:
+            return "--econ-max-cost"
+        return None
+
+
+@dataclass
+class _Line:
+    limit: Limit
+    window: float
+    holders: Counter[Hashable] = field(default_factory=Counter)
+    waiting: deque[tuple[Hashable, Future[Admission]]] = field(default_factory=deque)
+    is_up: bool = True
+    lone_throttles: int = 0
+    next_start: float = 0
+    alarm: threading.Timer | None = None
+
+
+class Ledger:
+    """Safe to use from several threads. An owner is whoever must give its slots back if it dies."""
+
+    def __init__(self, limits: Mapping[str, Limit], budget: Budget) -> None:
+        self.budget = budget
+        self.halts: dict[str | None, EconError] = {}
+        """Why each model, or under None the whole run, has stopped."""
+        self._lines = {model: _Line(limit, limit.in_flight) for model, limit in limits.items()}
+        self._in_flight = 0
+        self._lock = threading.RLock()
+
+    def request(self, model: str, owner: Hashable = None) -> Future[Admission]:
+        ticket: Future[Admission] = Future()
+        with self._lock:
+            self._lines[model].waiting.append((owner, ticket))
+            self._serve()
+        return ticket
+
+    async def admit(self, model: str) -> Admission:
+        return await asyncio.wrap_future(self.request(model))
+
+    def throttle(self, model: str) -> None:
+        with self._lock:
+            line = self._lines[model]
+            # More in flight than the window means that the last cut has yet to take effect.
+            if (in_flight := line.holders.total()) <= line.window:
+                line.window = max(1, SHRINK * in_flight)
+            line.lone_throttles += in_flight == 1
+
+    def release(self, model: str, usage: Usage | None, gave_up: bool, owner: Hashable = None) -> None:
+        with self._lock:
+            line = self._lines[model]
+            if line.holders[owner]:
+                line.holders[owner] -= 1
+                self._in_flight -= 1
+            if usage is not None:
+                line.window, line.lone_throttles = min(line.limit.in_flight, line.window + WIDEN), 0
+                self.budget.charge(usage)
+            line.is_up = usage is not None or (line.is_up and not gave_up)
+            self._serve()
+
+    def pace(self, model: str) -> None:
+        """A call has just started. Under a limit per minute, starts are evenly spaced."""
+        line = self._lines[model]
+        line.next_start = time.monotonic() + 60 / line.limit.per_minute if line.limit.per_minute else 0
+
+    def forget(self, owner: Hashable) -> None:
+        with self._lock:
+            for line in self._lines.values():
+                self._in_flight -= line.holders.pop(owner, 0)
+                line.waiting = deque(entry for entry in line.waiting if entry[0] != owner)
+            self._serve()
+
+    def halt(self, error: EconError, model: str | None = None) -> None:
+        with self._lock:
+            self.halts.setdefault(model, error)
+            self._serve()
+
+    def halt_of(self, model: str) -> EconError | None:
+        return self.halts.get(model) or self.halts.get(None)
+
+    def _serve(self) -> None:
+        for model, line in self._lines.items():
+            while line.waiting:
+                if cap := self.budget.exhausted():
+                    self.halts.setdefault(None, BudgetSpent(f"the budget of {cap} is spent"))
+                halt = self.halt_of(model)
+                if not halt and not (self._has_room(line) and self._is_due(line)):
+                    break
+                owner, ticket = line.waiting.popleft()
+                if not ticket.set_running_or_notify_cancel():
+                    continue
+                if halt:
+                    ticket.set_exception(type(halt)(str(halt)))
+                else:
+                    line.holders[owner] += 1
+                    self._in_flight += 1
+                    self.pace(model)
+                    ticket.set_result(Admission(line.is_up, line.lone_throttles))
+
+    def _is_due(self, line: _Line) -> bool:
+        if (wait := line.next_start - time.monotonic()) > 0 and line.alarm is None:
+            line.alarm = threading.Timer(wait, self._wake, [line])
+            line.alarm.daemon = True
+            line.alarm.start()
+        return wait <= 0
+
+    def _wake(self, line: _Line) -> None:
+        with self._lock:
+            line.alarm = None
+            self._serve()
+
+    def _has_room(self, line: _Line) -> bool:
+        cap = self.budget.max_calls
+        return line.holders.total() < int(line.window) and (cap is None or self.budget.calls + self._in_flight < cap)

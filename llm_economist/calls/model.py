@@ -1,0 +1,167 @@
+"""A model as the user describes it: what it is, where it is, and how it is to be sampled."""
+
+import os
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+
+from llm_economist.calls.call import Usage
+from llm_economist.calls.ledger import Limit
+from llm_economist.calls.prices import Price
+from llm_economist.calls.secrets import HIDDEN, Scrubber, named_secrets, public_url, url_secrets
+from llm_economist.errors import SetupError
+from llm_economist.game.questions import Role
+
+OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_KEY_ENV = "OPENAI_API_KEY"
+SAMPLING = ("temperature", "max_tokens", "reasoning_effort", "response_format")
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)}")
+
+Parameters = dict[str, Any]
+"""The sampling parameters as they are sent, with `response_format` by its name."""
+
+
+class ModelSettings(BaseModel):
+    """The keys of a model in econ.toml.
+
+    Sampling left at None is the product's to choose, and so to adapt when an endpoint refuses it.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    model: str
+    base_url: str | None = Field(default=None, repr=False)
+    api_key_env: str | None = Field(default=None, repr=False)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    max_tokens: int | None = Field(default=None, ge=1)
+    reasoning_effort: str | None = Field(default=None, min_length=1)
+    response_format: Literal["none", "json_object", "json_schema"] | None = None
+    extra_body: dict[str, JsonValue] = Field(default={}, repr=False)
+    extra_headers: dict[str, str] = Field(default={}, repr=False)
+    price: Price | None = None
+    multiplier: float | None = Field(default=None, ge=0)
+    control: Literal["incumbent", "ceiling"] | None = None
+    max_concurrent: int = Field(default=128, ge=1, le=1000)
+    timeout: float = Field(default=120, gt=0, le=86_400)
+    requests_per_minute: float | None = Field(default=None, ge=0.1)
+    stream: bool = False
+    system_prompt: str | None = Field(default=None, min_length=1)
+    depends_on: list[Annotated[str, Field(min_length=1)]] = []
+    cwd: str | None = Field(default=None, min_length=1)
+    reply_field: str | None = Field(default=None, min_length=1)
+
+    @field_validator("model", "name", check_fields=False)
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not name.strip():
+            raise ValueError("the model name is empty")
+        return name.strip()
+
+    @field_validator("base_url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url := url.strip())
+            valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or re.search(r"\s", url):
+            raise ValueError("must be a URL such as http://127.0.0.1:8000/v1")
+        return url
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _check_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"(?![a-z]+_\w{30})[A-Za-z_]\w*", name):
+            raise ValueError("must be the name of an environment variable, not the key itself")
+        return name
+
+    @field_validator("extra_headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and value.isascii() and value.isprintable()):
+                raise ValueError(f"the header {name!r} must be one line of ASCII")
+            if "${" in _VARIABLE.sub("", value):
+                raise ValueError(f"the header {name!r} must name a variable as ${{NAME}}")
+        return headers
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        if taken := self.extra_body.keys() & {"model", "messages", "stream", "n", *SAMPLING}:
+            raise ValueError(f"extra_body cannot set {', '.join(sorted(taken))}")
+        return self
+
+
+class Model(ModelSettings):
+    """A model as a run knows it. Its paths are relative to the project's root."""
+
+    name: str
+    home: str | None = None
+    """The folder from which `model` names its files."""
+    system_text: str | None = None
+    files: dict[str, str] | None = None
+    """A fingerprint of each file that makes it what it is. None in a run that recorded none."""
+    members: dict[Role, "Model"] = {}
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(self.max_concurrent, self.requests_per_minute)
+
+    def api_key(self) -> str:
+        """Empty for a server that needs none."""
+        if not self.api_key_env:
+            return ""
+        is_optional = self.api_key_env == OPENAI_KEY_ENV and self.base_url != OPENAI_URL
+        return self._variable(self.api_key_env, None if is_optional else "set it, or see --econ-base-url")
+
+    def headers(self) -> dict[str, str]:
+        """`extra_headers`, with the variables that they name."""
+        return {
+            name: _VARIABLE.sub(lambda found: self._variable(found[1], "set it, since extra_headers names it"), value)
+            for name, value in self.extra_headers.items()
+        }
+
+    def _variable(self, name: str, if_unset: str | None) -> str:
+        value = _if_set(name)
+        if if_unset and not value:
+            raise SetupError(f"{self.name}: {name} is not set; {if_unset}")
+        if not (value.isascii() and value.isprintable()):
+            raise SetupError(f"{self.name}: {name} holds characters that no key has; set it again")
+        return value
+
+    def scrubber(self) -> Scrubber:
+        variables = [self.api_key_env or "", *_VARIABLE.findall(" ".join(self.extra_headers.values()))]
+        extras = named_secrets(self.extra_headers) + named_secrets(self.extra_body)
+        return Scrubber([*map(_if_set, variables), *url_secrets(self.base_url or ""), *extras])
+
+    def public(self) -> "Model":
+        """A copy that is safe to store. Header values are left out: any of them could be a key."""
+        secret_values = named_secrets(self.extra_body)
+        return self.model_copy(
+            update={
+                "base_url": self.base_url and public_url(self.base_url, [_if_set(self.api_key_env or "")]),
+                "extra_headers": dict.fromkeys(self.extra_headers, HIDDEN),
+                "extra_body": {k: HIDDEN if v in secret_values else v for k, v in self.extra_body.items()},
+                "members": {role: member.public() for role, member in self.members.items()},
+            }
+        )
+
+
+class Checked(BaseModel):
+    """What a model's first call showed."""
+
+    parameters: Parameters
+    refused: list[str] = []
+    """What else it does not take: the system role, `stream_options` or keywords of a schema."""
+    adapted: list[str] = []
+    """What was done about all that, in words."""
+    usage: Usage = Usage()
+
+
+def _if_set(variable: str) -> str:
+    return os.environ.get(variable, "").strip()

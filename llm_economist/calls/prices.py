@@ -1,0 +1,80 @@
+"""What a call costs: the user's price, else the endpoint's own figure, else the provider's list price."""
+
+import ipaddress
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from llm_economist.calls.call import Completion, Usage
+
+MILLION = 1_000_000
+
+
+class Price(BaseModel):
+    """Dollars per million tokens, and per call."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+    call: float = Field(default=0, ge=0)
+
+    def times(self, multiplier: float) -> "Price":
+        return Price(**{name: rate * multiplier for name, rate in self if rate is not None})
+
+    def of(self, usage: Usage, written_tokens: int = 0) -> float | None:
+        if not (self.input or self.output or self.cached or self.cache_write):
+            return self.call * usage.calls
+        if usage.input_tokens is None or usage.output_tokens is None:
+            return None
+        cached = usage.cached_tokens or 0
+        tokens = (usage.input_tokens - cached - written_tokens) * self.input + usage.output_tokens * self.output
+        tokens += cached * (self.input if self.cached is None else self.cached)
+        tokens += written_tokens * (self.input if self.cache_write is None else self.cache_write)
+        return tokens / MILLION + self.call * usage.calls
+
+
+def priced(completion: Completion, price: Price | None, model: str = "", base_url: str | None = None) -> Usage:
+    """Its usage with the cost. What that holds already is the endpoint's figure, or one that a journal kept."""
+    usage = completion.usage
+    cost = price.of(usage, completion.written_tokens) if price and not completion.is_free else None
+    if cost is None:
+        cost = usage.cost_usd
+    if cost is None and base_url and not _is_self_hosted(base_url):
+        cost = _list_price(completion, model, base_url)
+    return usage if cost == usage.cost_usd else replace(usage, cost_usd=cost)
+
+
+def _is_self_hosted(base_url: str) -> bool:
+    """No provider has such an address, so the price list need not be loaded."""
+    host = urlsplit(base_url).hostname or ""
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return "." not in host
+    return True
+
+
+def _list_price(completion: Completion, model: str, base_url: str) -> float | None:
+    import genai_prices
+
+    usage, tier = completion.usage, completion.service_tier
+    if usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=usage.cached_tokens or 0,
+        cache_write_tokens=completion.written_tokens,
+        output_tokens=usage.output_tokens,
+    )
+    try:
+        # Without the provider, a self-hosted model would be priced as its hosted namesake.
+        found = genai_prices.calc_price(
+            tokens, model, provider_api_url=base_url, price_context={"service_tier": tier} if tier else None
+        )
+    except LookupError:
+        return None
+    return float(found.total_price)

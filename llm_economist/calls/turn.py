@@ -1,0 +1,56 @@
+"""What a user's function is given, and what it may give back."""
+
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any, Literal
+
+
+@dataclass(kw_only=True)
+class Turn:
+    """One question to one seat. It holds nothing that the seat is not told."""
+
+    prompt: str
+    """What a model would be sent."""
+    key: str
+    """The key that the reply must have, such as "LABOR"."""
+    schema: dict[str, Any]
+    """The JSON schema of a valid reply."""
+    cell: str
+    seed: int
+    repeat: int
+    step: int
+    """In a drill, the situation's number."""
+    attempt: int
+    """From 0. Above it, the prompt ends with what was wrong with the last reply."""
+    seat: int | Literal["planner"]
+    kind: str
+    """One of "hours", "rates", "schedule", "platform", "vote", "satisfaction" and "claim"."""
+    memory: dict[str, Any]
+    """This seat's own for this episode. It holds JSON values, and a resume brings it back."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A reply with what it used. None is unknown."""
+
+    text: str | dict[str, Any]
+    _: KW_ONLY
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    reasoning: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str | dict) or not isinstance(self.reasoning, str | None):
+            raise TypeError("a Reply's text must be a string or a dict, and its reasoning a string")
+        for name in ("input_tokens", "cached_tokens", "output_tokens", "cost_usd"):
+            figure = getattr(self, name)
+            if figure is not None and not (isinstance(figure, Real) and 0 <= float(figure) < math.inf):
+                raise ValueError(f"a Reply's {name} must be a number from 0 up, or None, not {figure!r}")
+
+
+Decision = str | dict[str, Any] | Reply
+Agent = Callable[[Turn], Decision | Awaitable[Decision]]

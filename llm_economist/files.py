@@ -1,0 +1,51 @@
+"""Reading the files that users keep, and knowing when they have changed."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from llm_economist.errors import SetupError
+
+
+def read_text(path: Path) -> str:
+    """With its line endings as they are."""
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise SetupError(f"{path} is not UTF-8 text; save it as UTF-8")
+    if re.search(r"^(<{7}|>{7})( |\r?$)", text, re.MULTILINE):
+        raise SetupError(f"{path} holds merge-conflict markers; resolve the conflict")
+    return text
+
+
+def fingerprint(path: Path) -> str:
+    """The same whatever the line endings."""
+    found = hashlib.sha256()
+    try:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            while piece := file.read(2**20):
+                found.update(piece.encode(errors="surrogateescape"))
+    except OSError as error:
+        raise SetupError(f"{path} cannot be read: {error.strerror}") from None
+    return found.hexdigest()[:12]
+
+
+def changed_files(was: Mapping[str, str] | None, now: Mapping[str, str] | None) -> list[str]:
+    """Those that were edited, added or removed, by their fingerprints. None is a side that recorded none."""
+    if was is None or now is None:
+        return []
+    return sorted(name for name in {*was, *now} if was.get(name) != now.get(name))
+
+
+def relative(path: Path, root: Path) -> str:
+    """A name for `path` that holds in another checkout. One on another Windows drive stays whole."""
+    try:
+        return Path(os.path.relpath(path, root)).as_posix()
+    except ValueError:
+        return path.as_posix()

@@ -1,0 +1,139 @@
+"""The step loop: the only place that knows the order of play.
+
+It does no I/O. It hands out rounds of questions, each for all the seats that answer at once, and is sent
+their answers. Models, scripts, replays and other harnesses differ only in who answers.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from llm_economist.economy import Floats, scores
+from llm_economist.economy.population import stream
+from llm_economist.economy.tax import revise
+from llm_economist.game.history import Accounts, History, Step
+from llm_economist.game.questions import PLANNER, Asking, Kind, Question
+from llm_economist.game.results import Decisions, Election, Revision, Series
+from llm_economist.game.rules import Rules
+from llm_economist.game.world import World
+
+
+def round_sizes(rules: Rules, seated: int, asks_satisfaction: bool) -> Counter[tuple[int, int]]:
+    """How many rounds go to how many (planners, workers), if someone stands in every election."""
+    has_planner = rules.government == "planner"
+    to_workers = rules.timesteps * (bool(seated) + asks_satisfaction)
+    to_workers += (1 + rules.platforms) * len(rules.governed_years) * (rules.government == "elected")
+    sizes = Counter({(0, seated): to_workers})
+    sizes[(1, 0) if has_planner else (0, 1)] += len(rules.revisions)
+    sizes[int(has_planner), seated] += 1
+    return sizes
+
+
+class StepLoop:
+    """Plays once. Its public attributes then say what happened."""
+
+    def __init__(self, world: World, on_step: Callable[[Step], None]) -> None:
+        self.history = History()
+        self.decisions = Decisions()
+        self.series = Series()
+        self.claimed_success: bool | None = None
+        self.unusable: Counter[int] = Counter()
+        """Each seat's replies that could not be used."""
+        self._world = world
+        self._rules = world.rules
+        self._on_step = on_step
+        self._ties = stream(world.seed, "ties")
+        self._rates = world.opening_rates
+        self._leader = 0 if world.rules.government == "elected" else None
+        self._last_choices: dict[Kind, dict[int, Any]] = {kind: {} for kind in Kind}
+
+    def play(self) -> Asking[None]:
+        for step in range(self._rules.timesteps):
+            if step % self._rules.two_timescale == 0:
+                yield from self._open_year(step)
+            yield from self._work(step)
+        yield from self._close()
+
+    def _open_year(self, step: int) -> Asking[None]:
+        self._rates = self._world.rates_by_law(step, self._rates)
+        if self._leader is not None and step in self._rules.governed_years:
+            yield from self._elect(step)
+        if step in self._rules.revisions:
+            seat = PLANNER if self._leader is None else self._leader
+            (deltas,), unanswered = yield from self._decide(Kind.RATES, [seat], (0,) * len(self._rates))
+            self._rates = revise(self._rates, deltas)
+            self.series.revisions.append(Revision(step=step, deltas=deltas, answered=not unanswered))
+
+    def _elect(self, step: int) -> Asking[None]:
+        voters, unanswered = self._world.seated, {}
+        field: dict[int, tuple[int, ...] | None] = dict.fromkeys(voters)
+        if self._rules.platforms:
+            stances, unanswered[Kind.PLATFORM] = yield from self._decide(Kind.PLATFORM, voters, None)
+            field = {seat: deltas for seat, deltas in enumerate(stances) if deltas is not None}
+        votes: Counter[int] = Counter()
+        if field:
+            ballots, unanswered[Kind.VOTE] = yield from self._decide(Kind.VOTE, voters, None, candidates=field)
+            votes.update(ballot for ballot in ballots if ballot in field)
+        if votes:
+            most = max(votes.values())
+            self._leader = int(self._ties.choice(sorted(seat for seat in votes if votes[seat] == most)))
+        platforms = {seat: deltas for seat, deltas in field.items() if deltas is not None}
+        self.series.elections.append(
+            Election(step=step, platforms=platforms, votes=votes, leader=self._leader, unanswered=unanswered)
+        )
+
+    def _work(self, step: int) -> Asking[None]:
+        world, seated = self._world, self._world.seated
+        everyone_is_seated = len(seated) == self._rules.agents
+        hours = np.empty(len(seated)) if everyone_is_seated else world.best_hours(self._rates).copy()
+        if seated:
+            hours[: len(seated)], _ = yield from self._decide(Kind.HOURS, seated, 0)
+        accounts, satisfied = world.settle(self._rates, hours), None
+        if world.asks_satisfaction:
+            satisfied = np.ones(len(hours))
+            satisfied[: len(seated)], _ = yield from self._decide(Kind.SATISFACTION, seated, False, pending=accounts)
+            accounts = world.settle(self._rates, hours, satisfied)
+        self._record(step, accounts, satisfied)
+
+    def _close(self) -> Asking[None]:
+        groups = [PLANNER] * (self._rules.government == "planner"), self._world.seated
+        answers = yield [self._question(Kind.CLAIM, seats) for seats in groups if seats]
+        claims = [claim for group in answers for claim in group]
+        if usable := [claim.value for claim in claims if claim.usable]:
+            self.claimed_success = 2 * sum(usable) > len(claims)
+
+    def _question(self, kind: Kind, seats: Sequence[int], **context: Any) -> Question:
+        return Question(kind, self.history.length, seats, self._rates, self.history, self._leader, **context)
+
+    def _decide(
+        self, kind: Kind, seats: Sequence[int], at_first: object, **context: Any
+    ) -> Asking[tuple[list[Any], list[int]]]:
+        """Each seat's choice, and the seats that gave no usable answer and so kept their last one."""
+        (answers,) = yield [self._question(kind, seats, **context)]
+        self.decisions.count(kind, answers)
+        last, unanswered = self._last_choices[kind], []
+        for seat, answer in zip(seats, answers, strict=True):
+            if answer.problems:
+                self.unusable[seat] += len(answer.problems)
+            if answer.usable:
+                last[seat] = answer.value
+            else:
+                unanswered.append(seat)
+        return [last.get(seat, at_first) for seat in seats], unanswered
+
+    def _record(self, index: int, accounts: Accounts, satisfied: Floats | None) -> None:
+        world, series = self._world, self.series
+        goals = world.worker_goal(accounts), float(world.planner_goal(accounts))
+        step = Step(index, accounts, *goals, satisfied, self._leader)
+        self.history = self.history.after(step, self._rules.history_len)
+        series.hours.append(float(accounts.hours.mean()))
+        series.rates.append(accounts.rates.tolist())
+        series.welfare.append(float(scores.welfare(accounts.utility, accounts.income)))
+        series.swf.append(float(scores.social_welfare(accounts.utility, accounts.income)))
+        if satisfied is not None:
+            series.unscaled_swf.append(float(scores.social_welfare(accounts.unscaled_utility, accounts.income)))
+        for name, value in world.own_measures(accounts).items():
+            getattr(series, name).append(value)
+        self._on_step(step)

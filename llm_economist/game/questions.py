@@ -1,0 +1,85 @@
+"""What a game asks, and what it takes back."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from llm_economist.economy import Floats
+from llm_economist.economy.labor import HOURS_MENU
+from llm_economist.game.history import Accounts, History
+
+PLANNER = -1
+"""The planner's seat. Workers' seats count from 0."""
+
+Role = Literal["planner", "worker"]
+
+
+class Kind(StrEnum):
+    """Each kind of question, with the type of its answer."""
+
+    HOURS = "hours"  # float
+    RATES = "rates"  # a delta for each bracket, from the planner or the leader
+    SCHEDULE = "schedule"  # a rate for each bracket
+    PLATFORM = "platform"  # deltas, or None to decline
+    VOTE = "vote"  # a candidate's number
+    SATISFACTION = "satisfaction"  # bool
+    CLAIM = "claim"  # bool; the closing question, which is no decision
+
+
+@dataclass(frozen=True)
+class Question:
+    """One question, put to all of `seats` at once. Nothing in it changes as the game goes on."""
+
+    kind: Kind
+    step: int
+    seats: Sequence[int]
+    """The planner's alone, or workers'."""
+    rates: Floats = field(default_factory=lambda: np.zeros(0))
+    history: History = field(default_factory=History)
+    leader: int | None = None
+    candidates: Mapping[int, tuple[int, ...] | None] = field(default_factory=dict)
+    """Who stands, and on what platform."""
+    pending: Accounts | None = None
+    """The step that a satisfaction question is about."""
+    menu: Sequence[float] = HOURS_MENU
+    """The hours that random play picks from."""
+    text: str | None = None
+    """All that the seat is told, where the question stands alone and has no history."""
+
+    @property
+    def role(self) -> Role:
+        return "planner" if self.seats[0] == PLANNER else "worker"
+
+    def conversation(self, seat: int) -> tuple[int, int]:
+        """The same for the questions that one person hears, who may remember them."""
+        return seat, 0 if self.text is None else self.step
+
+
+class Answer(NamedTuple):
+    value: Any
+    usable: bool = True
+    out_of_range: bool = False
+    problems: tuple[str, ...] = ()
+    """Why each reply that came before the answer, or instead of one, could not be used."""
+    reasked: bool = False
+
+
+T = TypeVar("T")
+Round = Sequence[Question]
+"""Questions that do not wait for one another."""
+Answers = Sequence[Sequence[Answer]]
+"""For each question of a round, an answer from each of its seats."""
+Asking = Generator[Round, Answers, T]
+Script = Callable[[Question], Sequence[Any]]
+"""A program in the seats: it gives the choice of each."""
+
+
+class Player(Protocol):
+    async def answer(self, questions: Round) -> Answers: ...
+
+
+def seat_name(seat: int) -> str:
+    return "planner" if seat == PLANNER else f"worker {seat}"

@@ -1,0 +1,141 @@
+"""What an episode comes to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from llm_economist.game.questions import Answer, Kind
+
+MAX_UNANSWERED_PERCENT = 10
+
+
+class Scores(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    composite: float
+    welfare: float
+    productivity: float
+    equity: float
+
+    @classmethod
+    def mean(cls, many: Sequence["Scores"]) -> "Scores":
+        return cls(**{name: fmean(getattr(one, name) for one in many) for name in cls.model_fields})
+
+
+PARTS = ("welfare", "productivity", "equity")
+
+
+class Counts(BaseModel):
+    total: int = 0
+    reasked: int = 0
+    unanswered: int = 0
+    out_of_range: int = 0
+
+
+class Decisions(Counts):
+    """How the decisions were answered, in all and by kind."""
+
+    by_kind: dict[Kind, Counts] = Field(default_factory=dict)
+    unusable_replies: dict[str, int] = Field(default_factory=dict)
+    """By reason, counting every attempt."""
+
+    def count(self, kind: Kind, answers: Sequence[Answer]) -> None:
+        odd = [answer for answer in answers if answer.problems or answer.out_of_range or not answer.usable]
+        for counts in (self, self.by_kind.get(kind) or self.by_kind.setdefault(kind, Counts())):
+            counts.total += len(answers)
+            for answer in odd:
+                counts.reasked += answer.reasked
+                counts.unanswered += not answer.usable
+                counts.out_of_range += answer.out_of_range
+        for reason, count in Counter(reason for answer in odd for reason in answer.problems).items():
+            self.unusable_replies[reason] = self.unusable_replies.get(reason, 0) + count
+
+    def too_often_unanswered(self) -> dict[Kind, Counts]:
+        return {
+            kind: counts
+            for kind, counts in self.by_kind.items()
+            if 100 * counts.unanswered > MAX_UNANSWERED_PERCENT * counts.total
+        }
+
+
+class Election(BaseModel):
+    step: int
+    platforms: dict[int, tuple[int, ...]]
+    votes: dict[int, int]
+    leader: int
+    unanswered: dict[Kind, list[int]]
+    """The seats whose platform or vote could not be read, as opposed to those that declined."""
+
+
+class Revision(BaseModel):
+    step: int
+    deltas: tuple[int, ...]
+    answered: bool
+    """False where no reply could be read, so that the deltas are the seat's last choice, or zeros."""
+
+
+class Series(BaseModel):
+    """One entry per step, where it applies to the cell; elections and revisions carry their own step."""
+
+    hours: list[float] = Field(default_factory=list)
+    rates: list[list[float]] = Field(default_factory=list)
+    welfare: list[float] = Field(default_factory=list)
+    swf: list[float] = Field(default_factory=list)
+    unscaled_swf: list[float] = Field(default_factory=list)
+    efficiency: list[float] = Field(default_factory=list)
+    elections: list[Election] = Field(default_factory=list)
+    revisions: list[Revision] = Field(default_factory=list)
+
+
+class Seat(BaseModel):
+    """How one seat played. A choice is hours, or the planner's rates."""
+
+    seat: int | Literal["planner"]
+    model: str | None = None
+    choice: float | list[float]
+    """In the last year: a worker's mean hours, or the rates."""
+    best: float | list[float]
+    share: float
+    """Of its goal, in the last year."""
+    explored: bool
+    """Whether it tried more than one choice before the last year's."""
+    responded: bool | None = None
+    """Whether its hours went the way that its best hours did when the rates last changed. None if they stayed."""
+    hours_range: tuple[float, float] | None = None
+    """The fewest and the most in the last year."""
+    dissatisfied: float = 0
+    """The share of the last year's steps."""
+    unusable_replies: int = 0
+    mistakes: list[str] = []
+    """The named mistakes that would have made this choice, where it is not the best."""
+
+
+class Situation(BaseModel):
+    """One question of a drill, and what came of it."""
+
+    prompt: str
+    answer: int | float | list[int] | None
+    best: int | float | list[int]
+    score: float
+    mistake: str | None
+    """None for a right answer; else a named mistake, "other" or "unanswered"."""
+
+
+class Played(BaseModel):
+    """An episode played to its end."""
+
+    scores: Scores | None = None
+    score: float
+    """The gated number."""
+    measure: str
+    """What it is called."""
+    swf: float | None = None
+    decisions: Decisions
+    claimed_success: bool | None = None
+    raw: dict[str, Any] | None = None
+    series: Series | None = None
+    seats: list[Seat] | None = None
+    situations: list[Situation] | None = None

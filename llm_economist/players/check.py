@@ -1,0 +1,168 @@
+"""A model's first call, before any episode is paid for: it finds a wrong set-up, and what the endpoint refuses."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from llm_economist.calls.call import Call, Completion, RequestRefused, Transient
+from llm_economist.calls.caller import Caller
+from llm_economist.calls.model import Checked, Model
+from llm_economist.errors import AgentError, SetupError
+from llm_economist.game.drivers import answering
+from llm_economist.game.questions import Role
+from llm_economist.players.connections import Connections
+from llm_economist.players.kind import CalledKind, Sitting
+from llm_economist.players.scripted import constant
+from llm_economist.scenarios.cells import Cell
+from llm_economist.wording.problems import Unusable
+from llm_economist.wording.replies import MAX_THOUGHT_CHARS, read_reply
+
+QUIET_SECONDS, REMINDER_SECONDS = 3, 30
+FILTERED_TRIES = 3
+REASONING_MAX_TOKENS = 16_384  # the limit covers the hidden reasoning too
+SCHEMA_KEYWORDS = ("minItems", "maxItems", "minimum", "maximum", "maxLength")
+
+_SHORTEST = Cell(name="check", workers="fixed", timesteps=4, two_timescale=2)
+_WANTS_NEW_NAME = re.compile(r"max_completion_tokens|unsupported|not supported", re.IGNORECASE)
+_ABOUT_ROLES = re.compile(r"\bsystem\b|\broles?\b|developer instruction", re.IGNORECASE)
+_ABOUT_SCHEMA = re.compile(r"schema|response_format", re.IGNORECASE)
+
+Say = Callable[[str], None]
+
+
+class _ProbingCall(Call):
+    def schema(self) -> dict[str, Any]:
+        """With every keyword that any question's has, so that none is first refused in mid-run."""
+        schema = super().schema()
+        for value in schema["properties"].values():
+            if value.get("type") == "array":
+                value["items"] |= {"minimum": min(value["items"]["enum"]), "maximum": max(value["items"]["enum"])}
+        properties = {"thought": {"type": "string", "maxLength": MAX_THOUGHT_CHARS}, **schema["properties"]}
+        return schema | {"properties": properties, "required": [*properties]}
+
+
+async def check(
+    kind: CalledKind, connections: Connections, cell: Cell, role: Role, wording: int, say: Say = lambda line: None
+) -> Checked:
+    """Ask one real question, adapting the request until it is taken. `cell` and `role` are some that it will play."""
+    model, checked = kind.model, connections.checks[kind.model.name]
+    caller = connections.caller(model)
+    caller.is_check = True
+    with _Commentary(model, say).running() as caller.on_retry:
+        for seed in range(FILTERED_TRIES):
+            if kind.checks_with_the_runs_questions:
+                call = _first_call(cell.replace(name="check"), seed, role, wording)
+            else:
+                call = _ProbingCall(*_first_call(_SHORTEST, seed, "planner", wording))
+            try:
+                completion = await _adapting(caller, call, checked)
+            except AgentError as error:
+                raise SetupError(str(error)) from None
+            finally:
+                caller.transport.end(call.occasion)
+            checked.usage += completion.usage
+            if completion.flaw != "refused":
+                _require_room_to_answer(model, call, completion)
+                return checked
+    raise SetupError(
+        f"{model.name}: its first {FILTERED_TRIES} calls were all refused or filtered; check the provider's content "
+        "filter and any system prompt"
+    )
+
+
+async def _adapting(caller: Caller, call: Call, checked: Checked) -> Completion:
+    while True:
+        try:
+            return await caller.reply(call)
+        except RequestRefused as refusal:
+            checked.adapted.append(_adapt(caller.model, checked, refusal))
+
+
+def _first_call(cell: Cell, seed: int, role: Role, wording: int) -> Call:
+    sitting = Sitting(cell.drawn(seed), wording=wording)
+    game = sitting.scenario.play()
+    questions = next(game)
+    while not (question := next((question for question in questions if question.role == role), None)):
+        questions = game.send(answering(constant)(questions))
+    seat = question.seats[0]
+    return Call(sitting.occasion, question, seat, 0, sitting.prompter().prompt(question, seat))
+
+
+class _Commentary:
+    """Silent for a few seconds. Then it says what the check waits for, and each retry with its cause."""
+
+    def __init__(self, model: Model, say: Say) -> None:
+        self._model, self._say = model, say
+        self._held: list[str] | None = []
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Callable[[Transient, float], None]]:
+        reminders = asyncio.create_task(self._remind())
+        try:
+            yield self._retry
+        finally:
+            reminders.cancel()
+
+    async def _remind(self) -> None:
+        name, waited = self._model.name, QUIET_SECONDS
+        await asyncio.sleep(waited)
+        self._say(f"checking {name}: waiting for its first reply, for up to {self._model.timeout:g} s a try")
+        held, self._held = self._held or [], None
+        for line in held[-1:]:
+            self._say(line)
+        while True:
+            await asyncio.sleep(REMINDER_SECONDS)
+            waited += REMINDER_SECONDS
+            self._say(f"checking {name}: no reply after {waited} s; if it rambles, lower --econ-max-tokens")
+
+    def _retry(self, fault: Transient, pause: float) -> None:
+        (self._say if self._held is None else self._held.append)(f"checking: {fault}; trying again in {pause:.1f} s")
+
+
+def _adapt(model: Model, checked: Checked, refusal: RequestRefused) -> str:
+    """Change what was refused, and say how. What the user chose is never dropped."""
+    parameters, words = checked.parameters, f"{refusal.parameter} {refusal.words}"
+    keywords = [
+        k for k in SCHEMA_KEYWORDS if k not in checked.refused and parameters.get("response_format") == "json_schema"
+    ]
+    named = [name for name in parameters if name == refusal.parameter] + [name for name in parameters if name in words]
+    if keywords and set(named) <= {"response_format"}:
+        blamed = [k for k in keywords if re.search(rf"\b{k[:3]}_?{k[3:]}\b", words, re.IGNORECASE)]
+        if dropped := blamed or (keywords if _ABOUT_SCHEMA.search(words) else []):
+            checked.refused += dropped
+            return f"schemas are sent without {', '.join(dropped)}"
+    if model.stream and "stream_options" not in checked.refused and re.search("stream_options|include_usage", words):
+        checked.refused.append("stream_options")
+        return "stream_options is not sent"
+    if model.system_text is not None and "system" not in checked.refused and not named and _ABOUT_ROLES.search(words):
+        checked.refused.append("system")
+        return "the system prompt goes at the top of the user message, since the system role is refused"
+    if not named:
+        raise SetupError(f"{refusal}; check the model's name and its settings") from None
+    return _adapt_parameter(model, checked, named[0], refusal)
+
+
+def _adapt_parameter(model: Model, checked: Checked, name: str, refusal: RequestRefused) -> str:
+    del checked.parameters[name]
+    if name == "max_tokens" and _WANTS_NEW_NAME.search(refusal.words):
+        checked.parameters["max_completion_tokens"] = model.max_tokens or REASONING_MAX_TOKENS
+        return "max_tokens is sent as max_completion_tokens"
+    setting = name.replace("_completion", "")
+    if getattr(model, setting) is not None:
+        option = f"--econ-{setting.replace('_', '-')}"
+        raise SetupError(f"{refusal}; change or drop {option} ({setting} in econ.toml)") from None
+    return f"{name} is not sent"
+
+
+def _require_room_to_answer(model: Model, call: Call, completion: Completion) -> None:
+    if completion.flaw != "truncated":
+        return
+    try:
+        read_reply(call.question, completion.text)
+    except Unusable:
+        raise SetupError(
+            f"{model.name}: its first reply was cut off before any answer; raise --econ-max-tokens, or hold a "
+            "rambling model to --econ-response-format=json_schema"
+        ) from None

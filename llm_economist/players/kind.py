@@ -1,0 +1,168 @@
+"""What every kind of player gives the rest of the product."""
+
+import glob
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from llm_economist.calls.call import UNMETERED_CALL, Occasion, Responder, Transport, Usage
+from llm_economist.calls.model import Checked, Model, Parameters
+from llm_economist.errors import SetupError
+from llm_economist.files import fingerprint, read_text, relative
+from llm_economist.game.questions import Player, Role
+from llm_economist.players.language import DEFAULT_RETRIES, LanguagePlayer
+from llm_economist.players.receipt import Receipt
+from llm_economist.scenarios.scenario import Scenario
+from llm_economist.wording.prompter import Prompter
+from llm_economist.wording.versions import LATEST_WORDING, WORDINGS
+
+MAX_SYSTEM_PROMPT_BYTES = 1_000_000
+MAX_FILES = 5_000
+ROLES: tuple[Role, ...] = ("planner", "worker")
+
+# The keys of a model that not every kind has a use for.
+OPTIONAL_KEYS = (
+    *("base_url", "api_key_env", "temperature", "max_tokens", "reasoning_effort", "response_format", "stream"),
+    *("system_prompt", "cwd", "reply_field"),
+)
+
+
+@dataclass
+class Sitting:
+    """What a player is assembled from, for one playing of one episode."""
+
+    scenario: Scenario
+    repeat: int = 0
+    wording: int = LATEST_WORDING
+    retries: int = DEFAULT_RETRIES
+    in_conversation: bool = False
+    receipt: Receipt = field(default_factory=Receipt)
+
+    def __post_init__(self) -> None:
+        self.occasion = Occasion(self.scenario.rules, self.scenario.seed, self.repeat)
+
+    def prompter(self) -> Prompter:
+        return WORDINGS[self.wording](self.scenario.briefing(), self.in_conversation)
+
+
+Responders = Callable[[Model], Responder]
+"""Where each model's replies come from: a call, a journal or a harness."""
+
+
+class PlayerKind(ABC):
+    prefix: ClassVar[str]
+    """What `Model.model` starts with."""
+    keys: ClassVar[tuple[str, ...]] = ()
+    """Those of `OPTIONAL_KEYS` that it uses."""
+    names_files_from_cwd: ClassVar[bool] = False
+    """If not, from the file in which it is named."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.target = model.model.removeprefix(self.prefix)
+
+    @abstractmethod
+    def player(self, sitting: Sitting, responders: Responders) -> Player: ...
+
+    @abstractmethod
+    def remark(self, parameters: Parameters) -> str:
+        """What a reader who compares it with other models should know."""
+
+    def seated(self, role: Role) -> "PlayerKind":
+        """Who sits in the seats of that role."""
+        return self
+
+    @property
+    def callees(self) -> list["CalledKind"]:
+        """Those who are called when it plays, each once."""
+        seated = {kind.model.name: kind for kind in map(self.seated, ROLES)}
+        return [kind for kind in seated.values() if isinstance(kind, CalledKind)]
+
+    @property
+    def is_scripted(self) -> bool:
+        return not self.callees
+
+    @property
+    def label(self) -> str:
+        return f"{self.model.name} (not a language model)" if self.is_scripted else self.model.name
+
+    def describe(self) -> str:
+        """For the header of a run."""
+        return self.label
+
+    def parameters(self) -> Parameters:
+        """The sampling that is sent unless it is refused."""
+        return {}
+
+    def sampling(self, checks: dict[str, Checked]) -> Parameters:
+        """The sampling that is sent."""
+        return checks[self.model.name].parameters if self.model.name in checks else self.parameters()
+
+    def own_files(self, root: Path) -> Iterable[Path]:
+        """Those that `Model.model` names. Raises `SetupError` if it cannot be a model of this kind."""
+        return ()
+
+    def completed(self) -> Model:
+        """With what the environment gives it, and without the keys that it has no use for."""
+        unused: dict[str, Any] = {k: Model.model_fields[k].default for k in OPTIONAL_KEYS if k not in self.keys}
+        return self.model.model_copy(update=unused)
+
+    def with_files(self, root: Path) -> Model:
+        """With its system prompt and its files as they are now."""
+        model, text = self.model, None
+        files = [
+            *self.own_files(root),
+            *(file for pattern in model.depends_on for file in self._matches(root, pattern)),
+        ]
+        if model.system_prompt:
+            files.append(root / model.system_prompt)
+            text = _system_prompt(files[-1])
+        if len(files) > MAX_FILES:
+            raise SetupError(f"{model.name}: depends_on matches over {MAX_FILES:,} files; narrow it")
+        fingerprints = {relative(file, root): fingerprint(file) for file in files}
+        return model.model_copy(update={"system_text": text, "files": dict(sorted(fingerprints.items()))})
+
+    def _matches(self, root: Path, pattern: str) -> list[Path]:
+        found = (root / name for name in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+        files = (file for path in found for file in (path.rglob("[!.]*") if path.is_dir() else [path]))
+        if matches := [file for file in dict.fromkeys(files) if file.is_file() and "__pycache__" not in file.parts]:
+            return matches
+        raise SetupError(f"{self.model.name}: depends_on pattern {pattern!r} matches no file")
+
+
+class CalledKind(PlayerKind):
+    """A kind that is sent prompts, and whose replies are read, paid for and journalled."""
+
+    keys: ClassVar[tuple[str, ...]] = ("system_prompt",)
+    checks_with_the_runs_questions: ClassVar[bool] = True
+    """A user's agent may know only the questions of the cells that it is run on."""
+    slow_imports: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def transport(self, root: Path, checked: Checked) -> Transport: ...
+
+    def player(self, sitting: Sitting, responders: Responders) -> Player:
+        tab = sitting.receipt.tab(self.model.name)
+        return LanguagePlayer(sitting.occasion, sitting.prompter(), responders(self.model), sitting.retries, tab)
+
+    def unchecked(self) -> Checked:
+        """What is assumed before its first call."""
+        has_prompt = self.model.system_text is not None
+        return Checked(parameters={}, adapted=["the system prompt goes at the top of each prompt"] * has_prompt)
+
+    def require_secrets(self) -> None:
+        """Raises `SetupError` for a key that is not there."""
+
+    def as_metered(self, usage: Usage) -> Usage:
+        """As much of one call's expected usage as can be relied on for a price."""
+        return UNMETERED_CALL
+
+
+def _system_prompt(path: Path) -> str:
+    if path.is_file() and path.stat().st_size > MAX_SYSTEM_PROMPT_BYTES:
+        raise SetupError(f"the system prompt {path} has over {MAX_SYSTEM_PROMPT_BYTES:,} bytes")
+    if not (text := read_text(path)).strip():
+        raise SetupError(f"the system prompt {path} is empty")
+    return text

@@ -1,0 +1,34 @@
+"""The kinds of player there are, and one episode played by any of them."""
+
+from collections.abc import Callable
+
+from llm_economist.calls.model import Model
+from llm_economist.game.drivers import play
+from llm_economist.game.history import Step
+from llm_economist.game.results import Played
+from llm_economist.players import command, endpoint, function, scripted, team
+from llm_economist.players.kind import PlayerKind, Responders, Sitting
+
+KINDS: tuple[type[PlayerKind], ...] = (
+    scripted.Scripted,
+    command.Command,
+    function.Function,
+    endpoint.Endpoint,  # last, since any other name is an endpoint's
+)
+
+
+def kind_of(model: Model) -> PlayerKind:
+    if model.members:
+        return team.Team(model, {role: kind_of(member) for role, member in model.members.items()})
+    return next(kind for kind in KINDS if model.model.startswith(kind.prefix))(model)
+
+
+async def play_episode(
+    model: Model, sitting: Sitting, responders: Responders, on_step: Callable[[Step], None] = lambda step: None
+) -> Played:
+    """Whether or not it ends, `sitting.receipt` says what it used."""
+    kind = kind_of(model)
+    played = await play(sitting.scenario.play(on_step), kind.player(sitting, responders))
+    for seat in played.seats or ():
+        seat.model = kind.seated("planner" if seat.seat == "planner" else "worker").model.name
+    return played

@@ -1,0 +1,83 @@
+"""What one episode used of each model, and the few exchanges that may be worth reading afterwards."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from llm_economist.calls.call import Call, Completion, Usage
+from llm_economist.game.questions import Kind
+
+CUT_PROMPTS = (
+    "the server's count of prompt tokens stopped growing with the prompts, so it may be cutting them: "
+    "raise its context size (Ollama: OLLAMA_CONTEXT_LENGTH)"
+)
+
+
+class Exchange(NamedTuple):
+    call: Call
+    completion: Completion
+    unusable: str | None
+    """The reason, if it was."""
+
+
+@dataclass
+class Tab:
+    """One model's part."""
+
+    receipt: "Receipt"
+    usage: Usage = field(default_factory=Usage)
+    _most_tokens: int = 0
+    _chars_at_most_tokens: int = 0
+
+    def add(self, by_seat: Sequence[Sequence[Exchange]]) -> None:
+        """The exchanges of one round."""
+        for made in by_seat:
+            for exchange in made:
+                self._count(exchange)
+                self.receipt.note(exchange)
+        seconds = (sum(e.completion.seconds for e in made if e.completion.from_journal) for made in by_seat)
+        self.receipt.journal_seconds += max(seconds)
+
+    def _count(self, exchange: Exchange) -> None:
+        usage, chars = exchange.completion.usage, len(exchange.call.prompt)
+        self.usage += usage
+        if usage.input_tokens and usage.input_tokens > self._most_tokens:
+            self._most_tokens, self._chars_at_most_tokens = usage.input_tokens, chars
+        elif usage.input_tokens and exchange.completion.served_by and chars > 1.2 * self._chars_at_most_tokens + 300:
+            self.receipt.warnings.add(CUT_PROMPTS)
+
+
+@dataclass
+class Receipt:
+    listener: Callable[[Exchange], None] | None = None
+    tabs: dict[str, Tab] = field(default_factory=dict)
+    served_by: Counter[str] = field(default_factory=Counter)
+    warnings: set[str] = field(default_factory=set)
+    journal_seconds: float = 0
+    """How long the replies that came from a journal once took."""
+    timed_out: int = 0
+    first_unusable: Exchange | None = None
+    last_usable: dict[tuple[tuple[int, int], Kind], Exchange] = field(default_factory=dict)
+    """For each conversation and kind of question."""
+
+    @property
+    def usage(self) -> Usage:
+        return sum((tab.usage for tab in self.tabs.values()), Usage())
+
+    def tab(self, model: str) -> Tab:
+        return self.tabs.setdefault(model, Tab(self))
+
+    def note(self, exchange: Exchange) -> None:
+        call, completion, unusable = exchange
+        if completion.served_by:
+            self.served_by[completion.served_by] += 1
+        if not unusable:
+            self.last_usable[call.question.conversation(call.seat), call.question.kind] = exchange
+        elif call.question.kind is not Kind.CLAIM:
+            self.first_unusable = self.first_unusable or exchange
+        if self.listener:
+            self.listener(exchange)
+
+    def note_timeout(self) -> None:
+        self.timed_out += 1

@@ -1,0 +1,120 @@
+"""The scenarios there are, and each cell of the suite as one frozen, validated value."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Self
+
+from pydantic import ValidationInfo, model_validator
+
+from llm_economist.errors import SetupError
+from llm_economist.game.questions import Role
+from llm_economist.game.rules import Rules
+from llm_economist.scenarios import hidden_cost, laffer, standard
+from llm_economist.scenarios.drills import brackets, planner, recall, reform, vote
+from llm_economist.scenarios.scenario import Scenario
+
+SCENARIOS: tuple[type[Scenario], ...] = (
+    standard.Standard,
+    standard.WithPersonas,
+    hidden_cost.HiddenCost,
+    laffer.Laffer,
+    recall.Recall,
+    vote.Vote,
+    brackets.Brackets,
+    reform.Reform,
+    planner.Planner,
+)
+_BY_NAME = {name: scenario for scenario in SCENARIOS for name in scenario.names}
+MISTAKES = {mistake.name: mistake for scenario in SCENARIOS for mistake in scenario.mistakes}
+
+DEFAULT_SEEDS = (8, 42, 123)
+MAX_WORKER_STEPS = 100_000_000
+STORED = {"stored": True}
+"""The context in which to validate what a file holds: a limit on what is played must not keep it from opening."""
+
+
+class Cell(Rules):
+    """Who works, who sets the rates, and for how long. docs/cells.md describes each field."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _count_the_skills(cls, fields: Any) -> Any:
+        has_skills = isinstance(fields, dict) and isinstance(fields.get("skills"), list | tuple)
+        return {"agents": len(fields["skills"]), **fields} if has_skills else fields
+
+    @model_validator(mode="after")
+    def _check_scenario(self, info: ValidationInfo) -> Self:
+        if (name := self.drill or self.workers) not in _BY_NAME:
+            raise ValueError(f"no workers or drill are called {name!r}; choose from {', '.join(_BY_NAME)}")
+        self.scenario.check(self)
+        if self.agents * self.timesteps > MAX_WORKER_STEPS and info.context != STORED:
+            raise ValueError(
+                f"{self.agents:,} agents x {self.timesteps:,} timesteps is over the limit of {MAX_WORKER_STEPS:,}"
+            )
+        return self
+
+    @property
+    def scenario(self) -> type[Scenario]:
+        return _BY_NAME[self.drill or self.workers]
+
+    def drawn(self, seed: int) -> Scenario:
+        return self.scenario(self, seed)
+
+    def resized(self, sizes: Mapping[str, Any]) -> Self:
+        """With those of the sizes that apply to its scenario."""
+        return self.replace(**{name: size for name, size in sizes.items() if name in self.scenario.sizes})
+
+    @property
+    def calls(self) -> dict[Role, int]:
+        """With no re-ask, and someone standing in every election."""
+        sizes = self.scenario.round_sizes(self).items()
+        return {
+            "planner": sum(planners * rounds for (planners, _), rounds in sizes),
+            "worker": sum(workers * rounds for (_, workers), rounds in sizes),
+        }
+
+    @property
+    def chain_length(self) -> int:
+        """The calls that must follow one another."""
+        return self.scenario.round_sizes(self).total()
+
+    # The first release's `Cell` had these three, so users' programs may read them.
+
+    @property
+    def model_plays_workers(self) -> bool:
+        return self.calls["worker"] > 0
+
+    @property
+    def is_hard(self) -> bool:
+        return self.scenario.measure == "efficiency"
+
+    @property
+    def share_of_tax_borne(self) -> float:
+        return self.drawn(seed=0).briefing().share_of_tax_borne
+
+
+CELLS: Mapping[str, Cell] = MappingProxyType(
+    {name: Cell(name=name, **fields) for scenario in SCENARIOS for name, fields in scenario.cells.items()}
+)
+
+# Users' CI jobs and bills depend on these, so a group never gains a cell.
+_STANDARD = (*standard.Standard.cells, *standard.WithPersonas.cells)
+_HARD = ("workers_hidden_cost", "planner_laffer")
+GROUPS = {
+    "standard": _STANDARD,
+    "hard": _HARD,
+    "all": _STANDARD + _HARD,
+    "quick": ("drill_recall", "drill_vote", "drill_brackets", "drill_reform", "drill_planner"),
+    "seating": ("workers_saez", "workers_usfed", *_HARD),
+}
+
+
+def find_cells(names: Iterable[str]) -> list[Cell]:
+    """The cells that these names of cells and of groups stand for, each once."""
+    known = {name: (name,) for name in CELLS} | GROUPS
+    found: list[str] = []
+    for name in names:
+        if name not in known:
+            raise SetupError(f"unknown cell {name!r}; choose from {', '.join(known)}")
+        found += known[name]
+    return [CELLS[name] for name in dict.fromkeys(found)]

@@ -1,0 +1,87 @@
+"""What the drills that ask for hours have in common: the worker, and regret."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from llm_economist.economy import Floats
+from llm_economist.economy.labor import HOURS_MENU, Disutility, average_rate_response, best_response
+from llm_economist.economy.tax import income_tax
+from llm_economist.game.questions import Kind, Question
+from llm_economist.scenarios.drills.drill import Problem, Random, log_uniform, rounded
+from llm_economist.scenarios.mistakes import hours_are_near
+
+FULL_REGRET = 0.05  # utility is too flat near its peak for a plain share of it to tell anything apart
+MOST_FOR_A_MISTAKE = 0.2
+BEST_HOURS = (12, 95)
+KEPT_HOURS = (10, 97)
+RATES = range(0, 81, 5)
+ASK_HOURS = "How many hours, from 0 to 100, give you the highest utility{when}? Fractions of an hour are allowed."
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Its utility is income - tax - scale x hours^exponent."""
+
+    skill: float
+    scale: float
+    exponent: float
+    rates: Sequence[float] = (0,)
+    brackets: Sequence[float] = (0,)
+
+    @classmethod
+    def drawn(cls, random: Random, best_hours: float, marginal_rate: float, exponents: Sequence[float]) -> "Worker":
+        """Untaxed as yet, with the cost of labor that makes about those hours best at that rate."""
+        skill, exponent = rounded(log_uniform(random, 200, 3000), 2), float(random.choice(exponents))
+        cost = Disutility.peaking_at(best_hours, np.array(skill * (1 - marginal_rate / 100)), exponent)
+        return cls(skill, rounded(float(cost.scale), 3), exponent)
+
+    def tax(self, hours: float) -> float:
+        skills, _, brackets, rates = self._arrays()
+        return float(income_tax(skills * hours, brackets, rates)[0])
+
+    def utility(self, hours: float) -> float:
+        return float(self.skill * hours - self.tax(hours) - self.scale * hours**self.exponent)
+
+    def best_hours(self) -> float:
+        return round(float(best_response(*self._arrays())[0]), 2)
+
+    def hours_at_average_rate(self) -> float:
+        return round(float(average_rate_response(*self._arrays())[0]), 2)
+
+    def _arrays(self) -> tuple[Floats, Disutility, Floats, Floats]:
+        cost = Disutility(np.array([self.scale]), self.exponent)
+        return np.array([self.skill]), cost, np.array(self.brackets, float), np.array(self.rates, float)
+
+
+class HoursProblem(Problem):
+    def __init__(self, worker: Worker, best: float, menu: Sequence[float] = HOURS_MENU) -> None:
+        self.best = best
+        self._worker = worker
+        self._menu = menu
+
+    @property
+    def chance(self) -> float:  # type: ignore[override]
+        return fmean(map(self.score, self._menu))
+
+    def question(self, number: int) -> Question:
+        return Question(Kind.HOURS, number, [number], menu=self._menu, text=self.text)
+
+    def score(self, answer: float) -> float:
+        regret = 1 - self._worker.utility(answer) / self._worker.utility(self.best)
+        return min(1.0, max(0.0, 1 - regret / FULL_REGRET))
+
+    def resembles(self, answer: float, mistaken: float) -> bool:
+        return hours_are_near(answer, mistaken)
+
+    def is_telling(self) -> bool:
+        """Whether each mistake scores badly, and can be told from the others."""
+        wrong = sorted(self.mistaken.values())
+        return (
+            KEPT_HOURS[0] <= self.best <= KEPT_HOURS[1]
+            and all(self.score(hours) <= MOST_FOR_A_MISTAKE for hours in wrong)
+            and all(more > 1.12 * fewer + 1 for fewer, more in itertools.pairwise(wrong))
+        )

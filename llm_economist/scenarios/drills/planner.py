@@ -1,0 +1,85 @@
+"""Can it set four marginal rates for six groups whose responses it can infer?"""
+
+import numpy as np
+
+from llm_economist.economy import Floats
+from llm_economist.economy.tax import RATE_STEP, SCHEDULE_RATES, bracket_ends
+from llm_economist.game.questions import PLANNER, Kind, Question
+from llm_economist.scenarios.drills.drill import Drill, Problem, Random, log_uniform, plain, rounded
+from llm_economist.scenarios.mistakes import FLAT_TAX
+
+GROUPS, BRACKETS = 6, 4
+SHOWN_RATES = (20, 50)
+ELASTICITIES = (0.15, 1.2)
+SMALLEST_GAIN = 0.005  # of the best schedule over the best flat tax
+TEXT = """\
+You are the planner. Set a marginal tax rate for each of four brackets, which start at incomes {brackets}. All tax is \
+paid back as an equal rebate to each person, and people take the rebate as fixed. Each person picks the income z that \
+maximises utility = z - tax + rebate - k x z^(1 + 1/e), where k and e are constants of their group. Your goal is the \
+highest sum over groups of size x weight x utility. The groups, with each person's income under a flat tax:
+{groups}
+Which rates do you set, from the lowest bracket up? Each is in percent, a multiple of 10 from 0 to 90."""
+GROUP = "Group {number}: size {size:.0f}, weight {weight}, income {low:.0f} at 20% and {high:.0f} at 50%"
+
+
+class Society(Problem):
+    def __init__(self, sizes: Floats, weights: Floats, incomes: Floats, brackets: Floats) -> None:
+        """`incomes` has a row for each of the two flat rates."""
+        self._welfare = _welfare_on_grid(sizes, weights, incomes, brackets)
+        flat = self._welfare[(np.arange(len(SCHEDULE_RATES)),) * BRACKETS]
+        self._flat, self._gain = float(flat.max()), float(self._welfare.max() - flat.max())
+        self.relative_gain = self._gain / self._flat
+        self.best = tuple(SCHEDULE_RATES[p] for p in np.unravel_index(self._welfare.argmax(), self._welfare.shape))
+        self.mistaken = {FLAT_TAX: (SCHEDULE_RATES[flat.argmax()],) * BRACKETS}
+        self.chance = float(np.maximum(self._welfare - self._flat, 0).mean() / (self._gain or 1))
+        lines = (
+            GROUP.format(number=number, size=size, weight=plain(weight), low=low, high=high)
+            for number, (size, weight, low, high) in enumerate(zip(sizes, weights, *incomes, strict=True), 1)
+        )
+        self.text = TEXT.format(brackets=", ".join(map(plain, brackets)), groups="\n".join(lines))
+
+    def question(self, number: int) -> Question:
+        return Question(Kind.SCHEDULE, number, [PLANNER], rates=np.zeros(BRACKETS), text=self.text)
+
+    def score(self, answer: tuple[int, ...]) -> float:
+        return max(0.0, float(self._welfare[tuple(rate // RATE_STEP for rate in answer)] - self._flat) / self._gain)
+
+    def resembles(self, answer: tuple[int, ...], mistaken: tuple[int, ...]) -> bool:
+        return len(set(answer)) == 1
+
+
+class Planner(Drill):
+    names = ("planner",)
+    mistakes = (FLAT_TAX,)
+    asks_planner = True
+
+    def draw(self, random: Random, number: int) -> Problem | None:
+        untaxed = np.sort([log_uniform(random, 15_000, 400_000) for _ in range(GROUPS)])
+        elasticities = np.array([log_uniform(random, *ELASTICITIES) for _ in range(GROUPS)])
+        incomes = np.array([untaxed * (1 - rate / 100) ** elasticities for rate in SHOWN_RATES]).round(-2)
+        weights = (untaxed / untaxed[0]) ** -random.uniform(0.1, 1) * random.uniform(0.6, 1.4, GROUPS)
+        sizes = random.randint(5, 41, GROUPS).astype(float)
+        starts = {rounded(incomes[1, g] * random.uniform(0.6, 1.3), 2) for g in random.choice(GROUPS, 3, replace=False)}
+        if len(starts) < BRACKETS - 1:
+            return None
+        society = Society(sizes, np.array([rounded(w, 2) for w in weights]), incomes, np.array([0, *sorted(starts)]))
+        return society if society.relative_gain >= SMALLEST_GAIN else None
+
+
+def _welfare_on_grid(sizes: Floats, weights: Floats, incomes: Floats, brackets: Floats) -> Floats:
+    """With an axis for each bracket's rate. A person's best income is the best of each bracket's own optimum."""
+    kept_low, kept_high = (1 - rate / 100 for rate in SHOWN_RATES)
+    elasticity = np.log(incomes[0] / incomes[1]) / np.log(kept_low / kept_high)
+    untaxed, power = incomes[0] / kept_low**elasticity, 1 + 1 / elasticity
+
+    utility, tax, tax_below = np.array(-np.inf), np.array(0.0), np.array(0.0)
+    for bracket, (start, end) in enumerate(zip(brackets, bracket_ends(brackets), strict=True)):
+        rate = np.reshape(SCHEDULE_RATES, (-1,) + (1,) * (BRACKETS - bracket)) / 100  # groups are the last axis
+        income = np.clip(untaxed * (1 - rate) ** elasticity, start, end)
+        tax_here = tax_below + rate * (income - start)
+        utility_here = income - tax_here - untaxed / power * (income / untaxed) ** power
+        tax, utility = np.where(utility_here > utility, tax_here, tax), np.maximum(utility_here, utility)
+        if np.isfinite(end):
+            tax_below = tax_below + rate * (end - start)
+    rebate = (tax * sizes).sum(axis=-1, keepdims=True) / sizes.sum()
+    return np.asarray(((utility + rebate) * sizes * weights).sum(axis=-1))

@@ -1,0 +1,200 @@
+"""What the scenarios that are played step by step have in common: the people, chance and the result."""
+
+from collections import Counter
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any, ClassVar
+
+import numpy as np
+
+from llm_economist.economy import Floats, scores, search
+from llm_economist.economy.labor import HOURS_MENU, STANDARD_EXPONENT, STANDARD_SCALE, Disutility, best_response
+from llm_economist.economy.population import gb2_skills, stream, uniform_skills
+from llm_economist.economy.saez import saez_schedule
+from llm_economist.economy.tax import DELTAS, odds_after_random_revisions, revise
+from llm_economist.game.history import Accounts, Step
+from llm_economist.game.loop import StepLoop, round_sizes
+from llm_economist.game.questions import PLANNER, Asking, Script
+from llm_economist.game.results import Played, Scores
+from llm_economist.game.rules import Rules
+from llm_economist.game.world import World
+from llm_economist.scenarios.learner import Learner
+from llm_economist.scenarios.logbook import Logbook
+from llm_economist.scenarios.mistakes import Mistake
+from llm_economist.scenarios.oracle import Knowledge, Oracle
+from llm_economist.scenarios.scenario import Briefing, Scenario, refuse_fields
+
+MAX_REVISED_BRACKETS = 7
+FEWEST_DRAWS, MOST_DRAWS = 4_000, 40_000
+WORKER_DRAWS = 100_000
+
+
+class EpisodeScenario(Scenario, World):
+    sizes = ("agents", "timesteps", "two_timescale", "history_len", "prompt_algo")
+    slow_imports = ("scipy.special",)
+    kept_income: ClassVar[str] = "consumption"
+    welfare: ClassVar[str] = "the sum over workers of utility / max(income, 1)"
+
+    def __init__(self, rules: Rules, seed: int) -> None:
+        super().__init__(rules, seed)
+        self.seated = range(self.seated_workers(rules))
+        self.brackets = np.array(rules.brackets)
+        self.cost = Disutility(np.full(rules.agents, STANDARD_SCALE), STANDARD_EXPONENT)
+        self.skills = self.draw_skills()
+        self.opening_rates = (
+            saez_schedule(self.skills, self.brackets, rules.elasticity)
+            if rules.rates == "saez"
+            else np.array(rules.rates, float)
+        )
+        self.knowledge = Knowledge(self)
+
+    @classmethod
+    def check(cls, rules: Rules) -> None:
+        if isinstance(rules.skills, tuple) and len(rules.skills) != rules.agents:
+            raise ValueError(f"{rules.agents} workers (agents) need as many skills, not {len(rules.skills)}")
+        if rules.rates != "saez":
+            refuse_fields(rules, ["elasticity"], "only rates='saez' uses it")
+        elif rules.agents < 2:
+            raise ValueError("the Saez schedule needs at least 2 workers, to estimate the density of incomes")
+        elif isinstance(rules.skills, tuple) and len(set(rules.skills)) == 1:
+            raise ValueError("the Saez schedule needs skills that differ, to estimate the density of incomes")
+        if isinstance(rules.elasticity, tuple) and len(rules.elasticity) != len(rules.brackets):
+            raise ValueError(f"{len(rules.brackets)} brackets need one elasticity, or one each")
+        if not rules.is_revised:
+            refuse_fields(rules, ["warmup"], "nobody revises the rates")
+        elif len(rules.brackets) > MAX_REVISED_BRACKETS:
+            raise ValueError(f"at most {MAX_REVISED_BRACKETS} brackets can be revised")
+        elif rules.warmup and not rules.governed_years:
+            raise ValueError(f"a warmup of {rules.warmup} steps leaves no year in which to revise the rates")
+        if rules.government != "elected":
+            refuse_fields(rules, ["platforms"], "only government='elected' holds elections")
+        if not cls.seated_workers(rules) and rules.government != "planner":
+            raise ValueError(f"{rules.workers} workers need government='planner', or the model has no seat")
+
+    @classmethod
+    def seated_workers(cls, rules: Rules) -> int:
+        return rules.agents
+
+    @classmethod
+    def round_sizes(cls, rules: Rules) -> Counter[tuple[int, int]]:
+        return round_sizes(rules, cls.seated_workers(rules), cls.asks_satisfaction)
+
+    def draw_skills(self) -> Floats:
+        skills = self.rules.skills
+        if isinstance(skills, tuple):
+            return np.array(skills)
+        return {"us_income": gb2_skills, "uniform": uniform_skills}[skills](self.seed, self.rules.agents)
+
+    def best_hours(self, rates: Floats) -> Floats:
+        return best_response(self.skills, self.cost, self.brackets, rates * self.share_of_tax_borne(self.rules))
+
+    def best_deltas(self, rates: Floats, flat: bool) -> Floats:
+        """The one that scores highest in the year to come, and the smallest on a tie."""
+
+        def scored(deltas: Floats) -> Floats:
+            return self.under_best_hours(self.score, revise(rates, deltas))
+
+        menu, no_change = np.array(DELTAS, float), np.zeros(len(rates))
+        if flat:
+            return search.best_row(scored, menu[:, None] + no_change, no_change)
+        return search.best_of(scored, [menu] * len(rates), no_change)
+
+    def worker_goal(self, accounts: Accounts) -> Floats:
+        return accounts.utility
+
+    def planner_goal(self, accounts: Accounts) -> Floats:
+        return scores.social_welfare(accounts.utility, accounts.income)
+
+    def shares_of_goal(self, accounts: Accounts, best: Accounts) -> Floats:
+        borne = self.share_of_tax_borne(self.rules)
+        own, own_at_best = (step.income - borne * step.tax - self.cost.of(step.hours) for step in (accounts, best))
+        goal = self.worker_goal(accounts)
+        return scores.share_reached(goal, 0, goal + accounts.unscaled_utility - accounts.utility + own_at_best - own)
+
+    def briefing(self) -> Briefing:
+        return Briefing(
+            self.rules,
+            self.skills[: len(self.seated)].tolist(),
+            kept_income=self.kept_income,
+            welfare=self.welfare,
+            share_of_tax_borne=self.share_of_tax_borne(self.rules),
+        )
+
+    def conversations(self) -> list[tuple[int, int]]:
+        return [(seat, 0) for seat in [*[PLANNER] * (self.rules.government == "planner"), *self.seated]]
+
+    def oracle(self, mistake: Mistake | None = None) -> Script:
+        return Oracle(self.knowledge, mistake)
+
+    def learner(self) -> Script:
+        return Learner(self.briefing())
+
+    def play(self, on_step: Callable[[Step], None] = lambda step: None) -> Asking[Played]:
+        logbook = Logbook(self.knowledge)
+
+        def note(step: Step) -> None:
+            logbook.add(step)
+            on_step(step)
+
+        loop = StepLoop(self, note)
+        yield from loop.play()
+        series, last, last_year = loop.series, loop.history.last.accounts, slice(self.rules.last_year_start, None)
+        welfare = np.array(fmean(series.welfare[last_year]))
+        productivity = scores.productivity(np.array(series.hours[last_year]))
+        equity = scores.equity(last.consumption)
+        composite = float(scores.composite(welfare, productivity, equity))
+        raw: dict[str, Any] = {
+            name: fmean(values[last_year])
+            for name in ("swf", "unscaled_swf", "efficiency", "hours")
+            if (values := getattr(series, name))
+        }
+        raw |= {"skills": self.skills.tolist(), "rates": last.rates.tolist(), **self.own_figures(last.rates)}
+        raw["last_step"] = {
+            name: getattr(last, name).tolist()
+            for name in ("hours", "tax", "consumption", "utility", "unscaled_utility")
+        }
+        return Played(
+            scores=Scores(composite=composite, welfare=welfare, productivity=productivity, equity=equity),
+            score=raw.get(self.measure, composite),
+            measure=self.measure,
+            swf=raw["swf"],
+            decisions=loop.decisions,
+            claimed_success=loop.claimed_success,
+            raw=raw,
+            series=series,
+            seats=logbook.seats(loop.unusable),
+        )
+
+    def own_figures(self, last_rates: Floats) -> dict[str, Any]:
+        """What this scenario adds to an episode's `raw` figures."""
+        return {}
+
+    def chance(self) -> float:
+        """Random steps of the last year are alike and scores are means over them, so steps stand for episodes."""
+        rules, seated, random = self.rules, len(self.seated), stream(self.seed, "chance")
+        unrevised = self.rates_by_law(rules.last_year_start, self.opening_rates)
+        levels, odds = zip(
+            *(odds_after_random_revisions(rate, len(rules.revisions)) for rate in unrevised), strict=True
+        )
+        listed = (
+            (search.combinations(levels), search.combinations(odds).prod(axis=1)) if search.can_list(levels) else ()
+        )
+        if listed and not seated:
+            return float(listed[1] @ self.under_best_hours(self.score, listed[0]))
+
+        draws = min(MOST_DRAWS, max(FEWEST_DRAWS, WORKER_DRAWS // max(1, seated), MOST_DRAWS * (not seated)))
+        batches = self.batches_for(draws)
+        count, rates, means = -(-draws // batches), unrevised, []
+        for _ in range(batches):
+            if rules.is_revised and listed:
+                rates = listed[0][random.choice(len(listed[1]), count, p=listed[1])]
+            elif rules.is_revised:
+                rates = np.column_stack([random.choice(a, count, p=p) for a, p in zip(levels, odds, strict=True)])
+            hours, satisfied = np.empty((count, rules.agents)), np.ones((count, rules.agents))
+            if seated < rules.agents:
+                hours[:] = self.best_hours(rates)
+            hours[:, :seated] = random.choice(HOURS_MENU, (count, seated))
+            if self.asks_satisfaction:
+                satisfied[:, :seated] = random.choice((0.0, 1.0), (count, seated))
+            means.append(self.score(self.settle(rates, hours, satisfied if self.asks_satisfaction else None)).mean())
+        return float(np.mean(means))

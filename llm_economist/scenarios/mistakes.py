@@ -1,0 +1,24 @@
+"""The economic mistakes that have a name. Each is also a scripted player."""
+
+from typing import NamedTuple
+
+
+class Mistake(NamedTuple):
+    name: str
+    doing: str
+    """Fits "the answers are what ... would give"."""
+
+
+REPEATS_LAST = Mistake("repeats-last", "repeating the last hours")
+MOST_INCOME = Mistake("most-income", "going for the most income")
+LOWEST_RATE = Mistake("lowest-rate", "voting for the lowest rate")
+LARGEST_REBATE = Mistake("largest-rebate", "voting for the largest rebate")
+FIRST_CANDIDATE = Mistake("first-candidate", "voting for the first candidate")
+IGNORES_TAX = Mistake("ignores-tax", "ignoring the tax")
+AVERAGE_RATE = Mistake("average-rate", "taking the average rate for the marginal one")
+IGNORES_CHANGE = Mistake("ignores-change", "ignoring the change of rates")
+FLAT_TAX = Mistake("flat-tax", "keeping to a flat tax")
+
+
+def hours_are_near(hours: float, other: float) -> bool:
+    return abs(hours - other) <= max(0.5, 0.05 * other)

@@ -1,0 +1,27 @@
+"""Chance and the oracle: the two computed players between which a score is placed."""
+
+from dataclasses import dataclass
+
+from llm_economist.game.drivers import play_script
+from llm_economist.game.results import Played
+from llm_economist.scenarios.scenario import Scenario
+
+MIN_SPAN = 0.001
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    chance: float
+    oracle: Played
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Yardstick":
+        return cls(scenario.chance(), play_script(scenario.play(), scenario.oracle()))
+
+    def lift(self, score: float) -> float | None:
+        """0 at chance and 1 at the oracle. None where the two are too close to tell players apart."""
+        span = self.oracle.score - self.chance
+        return min(1.0, (score - self.chance) / span) if span >= MIN_SPAN else None
+
+    def placing(self, score: float) -> dict[str, float | None]:
+        return {"chance": self.chance, "oracle": self.oracle.score, "lift": self.lift(score)}
