@@ -1,14 +1,14 @@
 """LLM Economist episodes as pytest tests.
 
-`plugin`, `options`, `hub` and `link` load in every pytest run on the machine, so they import only pytest and the
+`plugin` and the few modules that it imports load in every pytest run on the machine, so they import only pytest and the
 standard library. The rest loads when a test asks for an episode: `worker` plays episodes, `controller` gathers
-their records, and `analysis` and `reports` know nothing of pytest.
+their records, and `store`, `analysis`, `reports` and `commands` know nothing of pytest.
 """
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pytest_econ.worker.episode import Episode
+    from pytest_econ.worker.fixture import Episode
 
 __all__ = ["Episode"]
 
@@ -16,6 +16,6 @@ __all__ = ["Episode"]
 def __getattr__(name: str) -> Any:
     if name != "Episode":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pytest_econ.worker.episode import Episode
+    from pytest_econ.worker.fixture import Episode
 
     return Episode

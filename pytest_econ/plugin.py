@@ -5,55 +5,56 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_econ import autoscale, options
-from pytest_econ.hub import CHANNEL_KEY, Hub
-from pytest_econ.link import Link
+from pytest_econ.config import sources
+from pytest_econ.controller import gateway
+from pytest_econ.exchange.link import Link
 
 if TYPE_CHECKING:
-    from pytest_econ.worker.episode import Episode
-    from pytest_econ.worker.session import Worker
+    from pytest_econ.worker.fixture import Episode
+    from pytest_econ.worker.hooks import Worker
 
 _LINK = pytest.StashKey[Link]()
 _WORKER: "pytest.StashKey[Worker]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    options.add_options(parser)
+    sources.add_options(parser)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if not hasattr(config, "workerinput"):
-        options.refuse_moved_rootdir(config)
-        if options.wants_estimate(config) and hasattr(config.option, "numprocesses"):
+        sources.refuse_moved_rootdir(config)
+        if sources.wants_estimate(config) and hasattr(config.option, "numprocesses"):
             config.option.numprocesses = 0
     return (yield)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "econ(cells=[...], seeds=[...]): the episodes that this test is given")
-    if channel := getattr(config, "workerinput", {}).get(CHANNEL_KEY):
+    if channel := getattr(config, "workerinput", {}).get(gateway.CHANNEL_KEY):
         link = Link(channel.send)
         channel.setcallback(link.receive, endmarker=None)
     else:
-        hub = Hub(config)
-        config.pluginmanager.register(hub, "econ-hub")
-        link = hub.local_link()
-        if any(word.startswith("--econ-") for word in options.typed_arguments(config)):
-            hub.controller().check_settings()
+        sources.refuse_unknown_ini_keys(config)
+        entrance = gateway.Gateway(config)
+        config.pluginmanager.register(entrance, "econ-gateway")
+        link = entrance.local_link()
+        if any(word.startswith("--econ-") for word in sources.typed_arguments(config)):
+            entrance.controller().check_settings()
     config.stash[_LINK] = link
 
 
 @pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
-    return autoscale.auto_workers(config)
+    return gateway.auto_workers(config)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "episode" in metafunc.fixturenames and "_econ_case" in metafunc.fixturenames:
         config = metafunc.config
         if _WORKER not in config.stash:
-            from pytest_econ.worker.session import Worker
+            from pytest_econ.worker.hooks import Worker
 
             config.stash[_WORKER] = Worker(config, config.stash[_LINK])
             config.pluginmanager.register(config.stash[_WORKER], "econ-worker")

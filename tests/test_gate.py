@@ -7,8 +7,6 @@ import pytest
 from loopback import error, steady
 from project import CALLS_IN_ONE, CHECK, ONE, SMALL, assert_usage_error, read_json
 
-from llm_economist.seats import wording
-from pytest_econ.analysis.baseline import prompts_of
 
 FILE = "baselines/m.json"
 STRICT = f"--econ-baseline={FILE}"

@@ -12,7 +12,6 @@ from answerers import by_prompt
 from loopback import completion
 from project import CALLS_IN_ONE, CHECK, ONE, assert_usage_error, read_json, timeless, wait_until
 
-from llm_economist.seats import wording
 from pytest_econ.cli import main
 
 SIX = [*ONE, "--econ-seeds=1-6", "--econ-min-lift=none"]

@@ -11,7 +11,7 @@ from loopback import completion, steady
 from project import ONE, read_json, timeless
 
 from pytest_econ.cli import main
-from pytest_econ.folder import RunFolder
+from pytest_econ.store.folder import RunFolder
 
 HOSTILE = "<img src=x onerror=alert(1)>|[a](http://b)*c*\x1b[31m"
 

@@ -11,9 +11,7 @@ from answerers import by_prompt
 from loopback import USAGE, completion, steady
 from project import CALLS_IN_ONE, CALLS_IN_SMALL, CHECK, ONE, SMALL, assert_usage_error
 
-from llm_economist.players.calls import Usage
-from llm_economist.players.prices import priced
-from pytest_econ.controller import progress
+from pytest_econ.controller import console as progress
 
 A_CENT_A_CALL = "[models.m]\nprice = { input = 50, output = 500 }"
 

@@ -1,1 +1,1 @@
-"""Baselines, the gate and the model matrix: functions of records, with no pytest in them."""
+"""Thresholds, the gate, causes and the model matrix: functions of records, with no pytest in them."""

@@ -1,62 +1,42 @@
 """Has the model got worse than its baseline, by more than its own noise?
 
-Episodes are compared in pairs of the same cell and seed, which takes the seed's effect out. Each cell's noise
-is the variance between the baseline's repeats, pooled over its seeds. One-sided t tests at three levels share
-one budget of false alarms, split evenly among the tests of a level.
+Everything is compared in pairs, which takes the seed's effect out, and one-sided t tests share one budget of false
+alarms. There are two families of tests, and a run that has both gives each half of its usual share.
 
-A few repeats easily miss a model's rare bad episode, and the cell then looks quieter than it is. So a cell or an
-episode is allowed at least the mean noise of the cells with its kind of score.
+Episodes are paired by cell and seed. A cell's noise is the variance between the baseline's repeats, pooled over its
+seeds. A few repeats easily miss a model's rare bad episode, so a cell is allowed at least the mean noise of the cells
+with its kind of score, and a test that looks low is played twice more: its median then stands.
+
+Drills are paired by situation, and their noise is the spread of those pairs. The baseline's repeats would not do: at
+temperature 0 they agree, yet a harmless rewording rolls every answer anew.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from statistics import fmean, pvariance
-from typing import Literal
+from statistics import fmean, median
 
+import numpy as np
 from pydantic import BaseModel
 
-from llm_economist.cells import Cell
-from llm_economist.players.models import Parameters
-from llm_economist.results import PARTS
+from llm_economist.calls.model import Parameters
+from llm_economist.scenarios.cells import Cell
 from llm_economist.text import first_few
-from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, prompts_of
-from pytest_econ.analysis.intervals import Interval, t_quantile
+from pytest_econ.analysis.intervals import paired_error, t_quantile
+from pytest_econ.store.baseline import Entry, prompts_of
+from pytest_econ.store.comparisons import Comparison, GateResult, Level
+from pytest_econ.store.manifest import BaselineInForce
+from pytest_econ.store.records import Sample
 
-Level = Literal["episode", "cell", "suite"]
-FALSE_ALARMS: dict[Level, float] = {"suite": 0.027, "cell": 0.022, "episode": 0.001}
+EPISODE_ALARMS: dict[Level, float] = {"suite": 0.018, "cell": 0.015, "episode": 0.001}
+DRILL_ALARMS: dict[Level, float] = {"suite": 0.005, "cell": 0.004}
 TOLERANCE_FLOOR = 0.005
 POWER = 0.9
+LOOKS_LOW = 2.5  # standard errors
+CONFIRMATIONS = 2
 
-Observed = Mapping[tuple[str, int], Sequence[Mapping[str, float]]]
-"""For each cell and seed, the measures of each repeat."""
-
-
-class Comparison(BaseModel):
-    level: Level
-    subject: str
-    was: float
-    now: float
-    difference: float
-    interval: Interval
-    parts: dict[str, float]
-    detectable: float
-    """The drop that this comparison catches 9 times in 10."""
-    verdict: Literal["regressed", "steady", "improved"]
-
-    def __str__(self) -> str:
-        moved = sorted((part for part in PARTS if abs(self.parts[part]) >= 0.0005), key=self.parts.__getitem__)
-        parts = ", ".join(f"{part} {self.parts[part]:+.3f}" for part in moved) or "no part moved"
-        return (
-            f"{self.subject} {self.verdict}: was {self.was:.3f}, is {self.now:.3f}, difference "
-            f"{self.difference:+.3f} [{self.interval[0]:+.3f}, {self.interval[1]:+.3f}]; {parts}"
-        )
-
-
-class GateResult(BaseModel):
-    model: str
-    baseline: str
-    notes: list[str]
-    comparisons: list[Comparison]
+Test = tuple[str, int]
+"""A cell's name and a seed."""
+Observed = Mapping[Test, Sequence[Sample]]
 
 
 class Noise(BaseModel):
@@ -66,14 +46,8 @@ class Noise(BaseModel):
     @classmethod
     def pooled(cls, entries: Sequence[Entry]) -> "Noise":
         freedom = sum(len(entry.score) - 1 for entry in entries)
-        squares = sum(len(entry.score) * pvariance(entry.score) for entry in entries)
-        return cls(variance=squares / freedom if freedom else 0, degrees_of_freedom=freedom)
-
-
-def _cautious(noise: Mapping[str, Noise], peers: Sequence[str]) -> dict[str, Noise]:
-    measured = {cell: noise[cell] for cell in peers if noise[cell].degrees_of_freedom}
-    typical = fmean([one.variance for one in measured.values()] or [0])
-    return {cell: one.model_copy(update={"variance": max(one.variance, typical)}) for cell, one in measured.items()}
+        squares = sum((score - fmean(entry.score)) ** 2 for entry in entries for score in entry.score)
+        return cls(variance=round(squares / freedom, 18) if freedom else 0, degrees_of_freedom=freedom)
 
 
 class Gate(BaseModel):
@@ -82,56 +56,116 @@ class Gate(BaseModel):
     model: str
     baseline: str
     recorded_by: str
+    is_strict: bool
     entries: dict[str, dict[int, Entry]] = {}
     noise: dict[str, Noise] = {}
+    """For the cells that are paired by episode."""
     cautious_noise: dict[str, Noise] = {}
     uncovered: list[str] = []
     changes: list[str] = []
+    changed_files: list[str] = []
+    falls_back_on_spread: bool = False
+    """Whether cells with no repeats to show their noise take it from the spread over seeds, or are taken as exact."""
 
     @classmethod
-    def of(
-        cls, model: str, name: str, baseline: Baseline, cases: Sequence[tuple[Cell, int]], sampling: Parameters
-    ) -> "Gate":
-        gate = cls(model=model, baseline=name, recorded_by=baseline.model)
-        recorded = {cell: {entry.seed: entry for entry in baseline.entries_for(cell)} for cell in dict(cases)}
+    def of(cls, model: str, baseline: BaselineInForce, cases: Sequence[tuple[Cell, int]]) -> "Gate":
+        gate = cls(
+            model=model, baseline=baseline.name, recorded_by=baseline.content.model, is_strict=baseline.is_strict
+        )
+        recorded = {cell: {entry.seed: entry for entry in baseline.content.entries_for(cell)} for cell in dict(cases)}
         for cell, seed in cases:
             if (entry := recorded[cell].get(seed)) is None:
                 gate.uncovered.append(f"{cell.name} seed {seed}")
                 continue
-            if cell.name not in gate.entries:
+            if cell.name not in gate.entries and not entry.situations:
                 gate.noise[cell.name] = Noise.pooled(list(recorded[cell].values()))
             gate.entries.setdefault(cell.name, {})[seed] = entry
-            changes = _changes(entry.sampling, sampling)
-            changes += _changes(entry.prompts, prompts_of(cell)) if entry.prompts else []
-            gate.changes += [change for change in changes if change not in gate.changes]
+        measured = {
+            c.name: c.scenario.measure
+            for c in recorded
+            if c.name in gate.noise and gate.noise[c.name].degrees_of_freedom
+        }
         gate.cautious_noise = dict(gate.noise)
-        for is_hard in (False, True):
-            peers = [cell.name for cell in recorded if cell.is_hard == is_hard and cell.name in gate.noise]
-            gate.cautious_noise |= _cautious(gate.noise, peers)
+        for name, measure in measured.items():
+            typical = fmean(gate.noise[peer].variance for peer in measured if measured[peer] == measure)
+            own = gate.noise[name]
+            gate.cautious_noise[name] = own.model_copy(update={"variance": max(own.variance, typical)})
         return gate
+
+    def note_changes(self, cells: Mapping[str, Cell], wording: int, sampling: Parameters) -> None:
+        """What differs from when it was recorded. The gate holds across all that, and says so."""
+        changes = []
+        for name, entries in self.entries.items():
+            for entry in entries.values():
+                changes += _changes(entry.sampling, sampling)
+                changes += _changes(entry.prompts, prompts_of(cells[name], wording)) if entry.prompts else []
+        self.changes = list(dict.fromkeys(changes))
 
     def covers(self, cell: str, seed: int) -> bool:
         return seed in self.entries.get(cell, {})
 
-    def compare_episode(self, cell: str, seed: int, repeats: Sequence[Mapping[str, float]]) -> Comparison:
-        tests = sum(map(len, self.entries.values()))
-        return self._compare("episode", f"{cell} seed {seed}", {(cell, seed): repeats}, tests)
+    def looks_low(self, cell: str, seed: int, samples: Sequence[Sample]) -> bool:
+        if cell not in self.noise:
+            return False
+        error, _ = self._error_from_repeats({(cell, seed): samples}, self.noise)
+        drop = fmean(self.entries[cell][seed].score) - _standing(samples)["score"]
+        return drop > max(TOLERANCE_FLOOR, LOOKS_LOW * error)
 
-    def judge(self, observed: Observed, span: float) -> GateResult:
-        """`span` is the mean distance from chance to the oracle. No noise excuses the suite a larger drop."""
-        pairs = {key: repeats for key, repeats in observed.items() if self.covers(*key)}
-        comparisons = [self._compare("suite", "the suite", pairs, tests=1, widest=span)] if pairs else []
-        for cell in self.entries:
-            if of_cell := {key: repeats for key, repeats in pairs.items() if key[0] == cell}:
-                comparisons.append(self._compare("cell", cell, of_cell, tests=len(self.entries)))
-        comparisons += [self.compare_episode(*key, repeats) for key, repeats in pairs.items()]
-        return GateResult(model=self.model, baseline=self.baseline, notes=self._notes(), comparisons=comparisons)
+    def compare_episode(self, cell: str, seed: int, samples: Sequence[Sample]) -> Comparison | None:
+        """None for a drill, since one test of it is too small to judge."""
+        if cell not in self.noise:
+            return None
+        tests = sum(len(self.entries[name]) for name in self.noise)
+        return self._compare(
+            "episode", f"{cell} seed {seed}", {(cell, seed): samples}, EPISODE_ALARMS["episode"] / tests
+        )
 
-    def _compare(self, level: Level, subject: str, pairs: Observed, tests: int, widest: float = math.inf) -> Comparison:
-        was = {m: fmean(fmean(getattr(self.entries[c][s], m)) for c, s in pairs) for m in MEASURES}
-        now = {m: fmean(fmean([repeat[m] for repeat in repeats]) for repeats in pairs.values()) for m in MEASURES}
-        error, freedom = self._standard_error(pairs, self.noise if level == "suite" else self.cautious_noise)
-        margin = error and error * t_quantile(1 - FALSE_ALARMS[level] / tests, freedom)
+    def judge(self, observed: Observed, spans: Mapping[Test, float]) -> GateResult:
+        """`spans` are the distances from chance to the oracle. No noise excuses a suite a larger drop than that."""
+        pairs = {test: samples for test, samples in observed.items() if self.covers(*test)}
+        episodes = {test: samples for test, samples in pairs.items() if test[0] in self.noise}
+        drills = {test: samples for test, samples in pairs.items() if test not in episodes}
+        comparisons = []
+        for name, family, alarms in (("episodes", episodes, EPISODE_ALARMS), ("drills", drills, DRILL_ALARMS)):
+            if not family:
+                continue
+            subject = f"the {name}" if episodes and drills else "the suite"
+            comparisons.append(
+                self._compare("suite", subject, family, alarms["suite"], fmean(map(spans.__getitem__, family)))
+            )
+            cells = dict.fromkeys(cell for cell, _ in family)
+            for cell in cells:
+                of_cell = {test: samples for test, samples in family.items() if test[0] == cell}
+                comparisons.append(self._compare("cell", cell, of_cell, alarms["cell"] / len(cells)))
+        comparisons += filter(None, (self.compare_episode(*test, samples) for test, samples in episodes.items()))
+        low = [(any(s.confirms for s in samples), self.looks_low(*test, samples)) for test, samples in episodes.items()]
+        return GateResult(
+            model=self.model,
+            baseline=self.baseline,
+            notes=self._notes(),
+            comparisons=comparisons,
+            is_strict=self.is_strict,
+            changed_files=self.changed_files,
+            confirmed=low.count((True, True)),
+            cleared=low.count((True, False)),
+            unconfirmed=low.count((False, True)),
+        )
+
+    def _compare(
+        self, level: Level, subject: str, pairs: Observed, alarms: float, widest: float = math.inf
+    ) -> Comparison:
+        recorded = [self.entries[cell][seed].measures() for cell, seed in pairs]
+        standing = [_standing(samples) for samples in pairs.values()]
+        names = [
+            name
+            for name in standing[0]
+            if all(name in one for one in recorded) and all(name in one for one in standing)
+        ]
+        was = {name: fmean(fmean(measures[name]) for measures in recorded) for name in names}
+        now = {name: fmean(measures[name] for measures in standing) for name in names}
+        error, freedom = self._error(pairs, self.noise if level == "suite" else self.cautious_noise)
+        families = bool(self.noise) + (len(self.noise) < len(self.entries))
+        margin = error and error * t_quantile(1 - alarms / families, freedom)
         margin = max(TOLERANCE_FLOOR, min(margin, widest))
         difference = now["score"] - was["score"]
         return Comparison(
@@ -141,16 +175,29 @@ class Gate(BaseModel):
             now=now["score"],
             difference=difference,
             interval=(difference - margin, difference + margin),
-            parts={part: now[part] - was[part] for part in PARTS},
+            parts={name: now[name] - was[name] for name in names if name != "score"},
             detectable=margin + (error and error * t_quantile(POWER, freedom)),
             verdict="regressed" if difference < -margin else "improved" if difference > margin else "steady",
         )
 
-    def _standard_error(self, pairs: Observed, noise: Mapping[str, Noise]) -> tuple[float, float]:
-        """Of the mean difference, with Welch and Satterthwaite's degrees of freedom."""
+    def _error(self, pairs: Observed, noise: Mapping[str, Noise]) -> tuple[float, float]:
+        """The standard error of the mean difference, and its degrees of freedom."""
+        entries = [(self.entries[cell][seed], samples) for (cell, seed), samples in pairs.items()]
+        if entries[0][0].situations:
+            gaps = (
+                np.mean([s.situations for s in samples], 0) - np.mean(e.situations or [], 0) for e, samples in entries
+            )
+            return paired_error(np.concatenate(list(gaps)).tolist())
+        if self.falls_back_on_spread and not all(noise[cell].degrees_of_freedom for cell, _ in pairs):
+            return paired_error([_standing(samples)["score"] - fmean(entry.score) for entry, samples in entries])
+        return self._error_from_repeats(pairs, noise)
+
+    def _error_from_repeats(self, pairs: Observed, noise: Mapping[str, Noise]) -> tuple[float, float]:
+        """With Welch and Satterthwaite's degrees of freedom. Confirmations were not drawn blind, so they add none."""
         weights = dict.fromkeys((cell for cell, _ in pairs), 0.0)
-        for (cell, seed), repeats in pairs.items():
-            weights[cell] += (1 / len(self.entries[cell][seed].score) + 1 / len(repeats)) / len(pairs) ** 2
+        for (cell, seed), samples in pairs.items():
+            planned = sum(not sample.confirms for sample in samples)
+            weights[cell] += (1 / len(self.entries[cell][seed].score) + 1 / planned) / len(pairs) ** 2
         terms = [(w * n.variance, n.degrees_of_freedom) for c, w in weights.items() if (n := noise[c]).variance]
         variance = sum(term for term, _ in terms)
         return math.sqrt(variance), variance and variance**2 / sum(term**2 / freedom for term, freedom in terms)
@@ -159,8 +206,8 @@ class Gate(BaseModel):
         notes = []
         if self.recorded_by != self.model:
             notes.append(f"it was recorded by {self.recorded_by}")
-        if self.changes:
-            notes.append(f"changed since it was recorded, and still held to it: {'; '.join(self.changes)}")
+        if changes := [*self.changes, *[first_few(self.changed_files, 10)] * bool(self.changed_files)]:
+            notes.append(f"changed since it was recorded, and still held to it: {'; '.join(changes)}")
         if self.uncovered:
             notes.append(f"it does not cover {self.describe_uncovered()}, where the lift threshold holds instead")
         if blind := [cell for cell, noise in self.noise.items() if not noise.degrees_of_freedom]:
@@ -171,9 +218,12 @@ class Gate(BaseModel):
         return f"{first_few(self.uncovered)} at these sizes"
 
 
+def _standing(samples: Sequence[Sample]) -> dict[str, float]:
+    """A test's measures: the mean of its repeats, or their median once it has been confirmed."""
+    middle = median if any(sample.confirms for sample in samples) else fmean
+    return {name: middle([sample.measures[name] for sample in samples]) for name in samples[0].measures}
+
+
 def _changes(was: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
-    return [
-        "the prompts' wording" if key == "wording" else f"{key} {was.get(key, 'unset')} -> {now.get(key, 'unset')}"
-        for key in {**was, **now}
-        if was.get(key) != now.get(key)
-    ]
+    keys = [key for key in {**was, **now} if was.get(key) != now.get(key)]
+    return [f"{key} {was.get(key, 'unset')} -> {now.get(key, 'unset')}" for key in keys]

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist, fmean
+
+import numpy as np
 
 Interval = tuple[float, float]
 CONFIDENCE = 0.95
@@ -14,12 +16,18 @@ def t_quantile(probability: float, degrees_of_freedom: float) -> float:
     return float(stdtrit(degrees_of_freedom, probability))
 
 
-def t_interval(values: Sequence[float]) -> Interval | None:
-    """For the mean. One value gives none."""
-    if len(values) < 2:
-        return None
-    margin = t_quantile((1 + CONFIDENCE) / 2, len(values) - 1) * stdev(values) / math.sqrt(len(values))
-    return fmean(values) - margin, fmean(values) + margin
+def paired_error(differences: Sequence[float]) -> tuple[float, int]:
+    """The standard error of their mean, from their own spread, and its degrees of freedom. One gives no bound."""
+    if len(differences) < 2:
+        return math.inf, 1
+    return float(np.std(differences, ddof=1)) / math.sqrt(len(differences)), len(differences) - 1
+
+
+def t_interval(differences: Sequence[float]) -> Interval | None:
+    """For their mean."""
+    error, freedom = paired_error(differences)
+    margin = error and error * t_quantile((1 + CONFIDENCE) / 2, freedom)
+    return (fmean(differences) - margin, fmean(differences) + margin) if margin < math.inf else None
 
 
 def wilson_interval(hits: int, tries: int) -> Interval | None:

@@ -1,65 +1,86 @@
-"""One report from the folders of one or more runs or shards."""
+"""One run from the folders of several runs or shards. Those that were not held to one standard are refused."""
 
 from collections.abc import Sequence
 
+from llm_economist.calls.model import Model
 from llm_economist.errors import SetupError
-from llm_economist.players.calls import Usage
-from llm_economist.players.models import Model
-from pytest_econ.folder import Manifest, RunFolder
-from pytest_econ.records import Record, grouped
-from pytest_econ.reports.report import Report, RunFacts, build_report
+from llm_economist.files import changed_files
+from llm_economist.players.kinds import kind_of
+from llm_economist.text import first_few
+from pytest_econ.analysis.thresholds import lift_threshold
+from pytest_econ.store.manifest import BaselineInForce, Manifest
+from pytest_econ.store.records import Record, grouped
 
 
-def merged_report(folders: Sequence[RunFolder]) -> Report:
+def merge(runs: Sequence[tuple[Manifest, Sequence[Record]]]) -> tuple[Manifest, list[Record]]:
     """An episode that several runs played gains repeats. A copy or a replay of a run adds nothing."""
-    manifests = [folder.read_manifest() for folder in folders]
+    merged = runs[0][0].model_copy(deep=True)
+    for other, _ in runs[1:]:
+        _add(merged, other)
+    merged.id = ", ".join(dict.fromkeys(manifest.id for manifest, _ in runs))
     found: dict[tuple[object, ...], Record] = {}
-    for folder, manifest in zip(folders, manifests, strict=True):
-        for record in folder.read_records():
+    for manifest, records in runs:
+        for record in records:
             if record.outcome != "error" or (manifest.id, record.place) not in found:
                 found[manifest.id, record.place] = record
-    merged = _merge_manifests(manifests)
-    records = _renumbered(list(found.values()), merged)
-    played = {record.place[:3] for record in records}
-    checks = {(manifest.id, name): c.usage for manifest in manifests for name, c in manifest.checks.items()}
-    usages = [*checks.values(), *(record.usage for record in records)]
-    facts = RunFacts(
-        mode="report",
-        usage=sum(usages, Usage()),
-        known_cost_usd=sum(usage.cost_usd or 0 for usage in usages),
-        missing=[str(case) for case in merged.cases if case not in played],
-    )
-    return build_report(merged, records, facts)
+    cases = grouped(in_order(list(found.values()), merged), lambda record: record.case)
+    return merged, [record.model_copy(update={"repeat": n}) for own in cases.values() for n, record in enumerate(own)]
 
 
-def _renumbered(records: list[Record], manifest: Manifest) -> list[Record]:
+def in_order(records: Sequence[Record], manifest: Manifest) -> list[Record]:
+    """One that does not depend on the workers."""
     models, cells = [model.name for model in manifest.models], list(manifest.cells)
-    cases = grouped(records, lambda record: (models.index(record.model), cells.index(record.cell), record.seed))
-    return [
-        record.model_copy(update={"repeat": repeat})
-        for case in sorted(cases)
-        for repeat, record in enumerate(cases[case])
-    ]
+    return sorted(records, key=lambda record: (models.index(record.model), cells.index(record.cell), record.seed))
 
 
-def _merge_manifests(manifests: Sequence[Manifest]) -> Manifest:
-    merged = manifests[0].model_copy(deep=True)
-    for other in manifests[1:]:
-        for name, cell in other.cells.items():
-            if merged.cells.setdefault(name, cell) != cell:
-                raise SetupError(f"run {other.id} played {name} with other sizes or rules, so it cannot be merged")
-        for model in other.models:
-            twin = next((known for known in merged.models if known.name == model.name), None)
-            if twin is None:
-                merged.models.append(model)
-            elif _identity(twin) != _identity(model):
-                raise SetupError(f"run {other.id} has another model or sampling under the name {model.name}")
-        merged.checks |= other.checks
-        merged.cases = sorted({*merged.cases, *other.cases})
-        merged.gates += [gate for gate in other.gates if gate not in merged.gates]
-    merged.id = ", ".join(dict.fromkeys(manifest.id for manifest in manifests))
-    return merged
+def _add(merged: Manifest, other: Manifest) -> None:
+    def refuse(difference: str) -> SetupError:
+        return SetupError(f"run {other.id} cannot be merged with run {merged.id}: {difference}")
+
+    for name, cell in other.cells.items():
+        if merged.cells.setdefault(name, cell) != cell:
+            raise refuse(f"it played {name} with other sizes or rules")
+    for model in other.models:
+        if (twin := next((known for known in merged.models if known.name == model.name), None)) is None:
+            merged.models.append(model)
+        elif changed := changed_files(twin.files, model.files):
+            raise refuse(f"{model.name} changed between them: {first_few(changed)}")
+        elif _identity(twin) != _identity(model):
+            raise refuse(f"it has another model or sampling under the name {model.name}")
+        elif _is_gated(merged, model.name) != _is_gated(other, model.name):
+            raise refuse(f"only one of them held {model.name} to a baseline, so their thresholds differ")
+    for name, baseline in other.baselines.items():
+        if not _join(merged.baselines.setdefault(name, baseline.model_copy(deep=True)), baseline):
+            raise refuse(f"they held {name} to different baselines")
+    if (ours := _thresholds(merged)) != (theirs := _thresholds(other)):
+        raise refuse(f"its thresholds are {theirs}, not {ours}; replay one of them under the other's")
+    if merged.wording != other.wording and not all(kind_of(model).is_scripted for model in merged.models):
+        raise refuse(f"it has wording {other.wording}, not {merged.wording}")
+    merged.checks |= other.checks
+    merged.cases = sorted({*merged.cases, *other.cases})
+    merged.gates += [gate for gate in other.gates if gate not in merged.gates]
 
 
 def _identity(model: Model) -> object:
-    return model.model, model.parameters(), model.extra_body
+    members = {role: _identity(member) for role, member in model.members.items()}
+    system_prompt = model.system_text and model.system_text.splitlines()
+    return model.model, kind_of(model).parameters(), model.extra_body, model.reply_field, system_prompt, members
+
+
+def _is_gated(manifest: Manifest, model: str) -> bool:
+    return model in manifest.baselines or any(gate.model == model for gate in manifest.gates)
+
+
+def _thresholds(manifest: Manifest) -> str:
+    min_lift = manifest.choices.get("min_lift")
+    has_baseline = any(_is_gated(manifest, model.name) for model in manifest.models)
+    lift = "0.5 or a baseline" if min_lift is None and has_baseline else lift_threshold(min_lift, has_baseline=False)
+    return f"lift {lift} and score {manifest.choices.get('min_score')}".lower()
+
+
+def _join(ours: BaselineInForce, theirs: BaselineInForce) -> bool:
+    """False if they disagree."""
+    entries = {entry.key: entry for entry in ours.content.entries}
+    agree = all(entries.setdefault(entry.key, entry) == entry for entry in theirs.content.entries)
+    ours.content.entries, ours.is_strict = list(entries.values()), ours.is_strict or theirs.is_strict
+    return agree and ours.content.model == theirs.content.model

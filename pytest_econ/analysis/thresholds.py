@@ -1,48 +1,65 @@
 """Holds one episode to its thresholds, and says what fell short of what."""
 
-from llm_economist.results import MAX_UNANSWERED_PERCENT, Decisions, Played
-from llm_economist.yardstick import Yardstick
-from pytest_econ.records import Record
-from pytest_econ.settings import DEFAULT_LIFT
+from typing import Literal
 
+from llm_economist.game.results import MAX_UNANSWERED_PERCENT
+from pytest_econ.store.records import Record
+
+DEFAULT_LIFT = 0.5
 SLACK = 1e-9
 
+MinLift = float | Literal["none"] | None
 
-def judged(record: Record, played: Played, yardstick: Yardstick) -> Record:
-    """`record`, which holds the thresholds, with the episode's scores and outcome."""
-    score, lift = played.score, yardstick.lift(played.score)
-    measure = "efficiency" if record.rules.is_hard else "composite"
-    shortfalls = _unanswered(played.decisions)
-    claimed_bar = DEFAULT_LIFT if record.threshold is None else record.threshold
-    false_green = bool(played.claimed_success and (shortfalls or _is_below(lift, claimed_bar)))
-    if lift is not None and record.threshold is not None and _is_below(lift, record.threshold):
+
+def lift_threshold(min_lift: MinLift, has_baseline: bool) -> float | None:
+    """A baseline takes the place of the default, but never of the user's."""
+    if min_lift is None:
+        return None if has_baseline else DEFAULT_LIFT
+    return None if min_lift == "none" else min_lift
+
+
+def held(record: Record, threshold: float | None, min_score: float | None) -> Record:
+    """A scored record, with the outcome that these thresholds give it."""
+    unanswered = unanswered_kinds(record)
+    shortfalls = list(unanswered)
+    if threshold is not None and _is_below(record.lift, threshold):
+        shortfalls.append(_short_of_lift(record, threshold))
+    if min_score is not None and record.score is not None and _is_below(record.score, min_score):
         shortfalls.append(
-            f"lift {lift:.3f} is {record.threshold - lift:.3g} short of {record.threshold:g} "
-            f"({measure} {score:.3f}, between chance {yardstick.chance:.3f} and oracle {yardstick.oracle.score:.3f})"
+            f"{record.measure} {record.score:.3f} is {min_score - record.score:.3g} short of {min_score:g}"
         )
-    if record.min_score is not None and _is_below(score, record.min_score):
-        shortfalls.append(f"{measure} {score:.3f} is {record.min_score - score:.3g} short of {record.min_score:g}")
+    is_unearned = unanswered or _is_below(record.lift, DEFAULT_LIFT if threshold is None else threshold)
     return record.model_copy(
         update={
-            **dict(played),
+            "threshold": threshold,
+            "min_score": min_score,
             "outcome": "failed" if shortfalls else "passed",
             "reason": "; ".join(shortfalls) or None,
             "met_thresholds": not shortfalls,
-            **yardstick.placing(score),
-            "false_green": false_green,
-            "oracle_series": yardstick.oracle.series,
+            "false_green": bool(record.claimed_success and is_unearned),
         }
     )
+
+
+def unanswered_kinds(record: Record) -> list[str]:
+    reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(record.decisions.unusable_replies.items()))
+    return [
+        f"{counts.unanswered} of {counts.total} {kind} decisions went unanswered, over the "
+        f"{MAX_UNANSWERED_PERCENT}% allowed (unusable replies: {reasons})"
+        for kind, counts in record.decisions.too_often_unanswered().items()
+    ]
 
 
 def _is_below(value: float | None, threshold: float) -> bool:
     return value is not None and value < threshold - SLACK
 
 
-def _unanswered(decisions: Decisions) -> list[str]:
-    reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(decisions.unusable_replies.items()))
-    return [
-        f"{counts.unanswered} of {counts.total} {kind} decisions went unanswered, over the "
-        f"{MAX_UNANSWERED_PERCENT}% allowed (unusable replies: {reasons})"
-        for kind, counts in decisions.too_often_unanswered().items()
-    ]
+def _short_of_lift(record: Record, threshold: float) -> str:
+    lift = record.lift or 0
+    if record.situations:  # they say the rest
+        digits = next((n for n in range(2, 9) if round(lift, n) < round(threshold, n)), 9)
+        return f"lift {lift:z.{digits}f}, needs {threshold:.{digits}f}"
+    return (
+        f"lift {lift:.3f} is {threshold - lift:.3g} short of {threshold:g} "
+        f"({record.measure} {record.score:.3f}, between chance {record.chance:.3f} and oracle {record.oracle:.3f})"
+    )

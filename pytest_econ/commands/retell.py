@@ -1,75 +1,61 @@
-"""An episode's prompts and replies. The prompts are rebuilt by playing the recorded replies again."""
+"""Plays a stored episode again from its journal, which rebuilds all that was not stored: prompts and every step."""
 
 import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from llm_economist.episode import Player, play
-from llm_economist.errors import Outage, SetupError
-from llm_economist.players.calls import Call, Reply
-from llm_economist.players.journal import Journal
-from llm_economist.players.language import LanguagePlayer
-from llm_economist.players.models import DEFAULT_RETRIES, Model
-from llm_economist.players.scripted import scripted_player
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.questions import Answer, Question
-from llm_economist.world import World
-from pytest_econ.folder import Manifest, RunFolder
+from llm_economist.calls.call import Call, Completion
+from llm_economist.calls.journal import Replayer
+from llm_economist.errors import Outage
+from llm_economist.game.drivers import play
+from llm_economist.game.history import Step
+from llm_economist.game.questions import Answers, Player, Round
+from llm_economist.game.results import Played
+from llm_economist.players.kind import PlayerKind, Sitting
+from llm_economist.players.kinds import kind_of
+from llm_economist.players.receipt import Exchange, Receipt
+from pytest_econ.commands.stored_run import StoredRun
+from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.records import CaseKey
 
-Listener = Callable[[Call, Reply], None]
+
+def retell(
+    run: StoredRun, case: CaseKey, repeat: int, receipt: Receipt, on_step: Callable[[Step], None] = lambda step: None
+) -> Played | None:
+    """None if the journal ends before the episode does. The receipt's listener hears the scripted seats too."""
+    manifest, kind = run.manifest, kind_of(run.manifest.model(case.model))
+    scenario = manifest.cells[case.cell].drawn(case.seed)
+    sitting = Sitting(scenario, repeat, manifest.wording, manifest.retries, receipt=receipt)
+    journals = RunFolder(run.path) if kind.is_scripted else run.journals
+    player = kind.player(sitting, partial(Replayer, journals.journal(case.model, sitting.occasion)))
+    if receipt.listener:
+        player = _OverheardScripts(player, kind, sitting, receipt.listener)
+    try:
+        return asyncio.run(play(scenario.play(on_step), player))
+    except Outage:
+        return None
 
 
 @dataclass
-class _OverheardJournal:
-    journal: Journal
-    listener: Listener
-
-    async def reply(self, call: Call) -> Reply:
-        reply = await self.journal.reply(call)
-        self.listener(call, reply)
-        return reply
-
-
-@dataclass
-class _OverheardScript:
+class _OverheardScripts:
     """A script reads no prompt. These are the ones that a model in its place would have read."""
 
     player: Player
-    prompter: Prompter
-    listener: Listener
+    kind: PlayerKind
+    sitting: Sitting
+    listener: Callable[[Exchange], None]
 
-    async def answer(self, question: Question) -> Sequence[Answer]:
-        answers = await self.player.answer(question)
-        for seat, answer in zip(question.seats, answers, strict=True):
-            call = Call(question, seat, 0, self.prompter.prompt(question, seat))
-            self.listener(call, Reply(f"(a script, not a language model) {json.dumps(answer.value)}"))
-        return answers
+    def __post_init__(self) -> None:
+        self._prompter = self.sitting.prompter()
 
-
-def retell(folder: RunFolder, name: str | None, cell: str, seed: int, repeat: int, listener: Listener) -> bool:
-    """Tell `listener` of each call in turn. False if the journal ends before the episode does."""
-    manifest = folder.read_manifest()
-    model = _choose_model(manifest, name)
-    if (model.name, cell, seed) not in manifest.cases:
-        played = ", ".join(f"{case.cell} {case.seed}" for case in manifest.cases if case.model == model.name)
-        raise SetupError(f"the run has no episode {cell} {seed}; it has {played}")
-    world = World(manifest.cells[cell], seed)
-    player: Player
-    if model.is_scripted:
-        player = _OverheardScript(scripted_player(model.model, world, repeat), Prompter(world), listener)
-    else:
-        journal = _OverheardJournal(folder.recorded_journal(model, world.cell, seed, repeat), listener)
-        player = LanguagePlayer(Prompter(world), journal, manifest.choices.get("retries", DEFAULT_RETRIES))
-    try:
-        asyncio.run(play(world, player))
-    except Outage:
-        return False
-    return True
-
-
-def _choose_model(manifest: Manifest, name: str | None) -> Model:
-    matches = [model for model in manifest.models if name in (None, model.name)]
-    if len(matches) != 1:
-        raise SetupError(f"choose a model with --model: {', '.join(model.name for model in manifest.models)}")
-    return matches[0]
+    async def answer(self, questions: Round) -> Answers:
+        answered = await self.player.answer(questions)
+        for question, answers in zip(questions, answered, strict=True):
+            if self.kind.seated(question.role).is_scripted:
+                for seat, answer in zip(question.seats, answers, strict=True):
+                    call = Call(self.sitting.occasion, question, seat, 0, self._prompter.prompt(question, seat))
+                    reply = Completion(f"(a script, not a language model) {json.dumps(answer.value)}")
+                    self.listener(Exchange(call, reply, None))
+        return answered

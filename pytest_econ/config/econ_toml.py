@@ -1,46 +1,97 @@
-"""econ.toml: the models, their endpoints and their prices."""
+"""econ.toml: the models and teams, their endpoints and their prices."""
 
+import glob
+import posixpath
 import tomllib
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from llm_economist.errors import SetupError, explain
-from llm_economist.players.models import Model
-from llm_economist.players.prices import Price
-from pytest_econ.files import read_text
+from llm_economist.calls.model import Model, ModelSettings
+from llm_economist.calls.prices import Price
+from llm_economist.errors import SetupError, first_mistake
+from llm_economist.files import read_text, relative
+from llm_economist.players.kinds import kind_of
+
+_ONLY_WHERE_USED = ("cwd", "reply_field", "stream")
 
 
-class ConfigFile(BaseModel):
+class TeamTable(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    planner: str = Field(pattern=r"\S")
+    worker: str = Field(pattern=r"\S")
+    control: Literal["incumbent", "ceiling"] | None = None
+
+
+class _Document(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    failure_cost: float = Field(default=0, ge=0)
+    failure_cost: float | None = Field(default=None, ge=0)
     base_price: Price = Price(input=1, output=1)
     """What a `multiplier` of 1 costs."""
     models: dict[str, dict[str, Any]] = {}
-    """Each model's table, checked, with only the keys that were written."""
+    teams: dict[str, TeamTable] = {}
 
 
-def read_config_file(path: Path) -> ConfigFile:
-    where = ""
+@dataclass(frozen=True)
+class EconToml:
+    """Its paths are relative to the project's root."""
+
+    folder: str = "."
+    failure_cost: float | None = None
+    models: dict[str, ModelSettings] = field(default_factory=dict)
+    """Each knows which of its keys were written."""
+    teams: dict[str, TeamTable] = field(default_factory=dict)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.models, *self.teams
+
+
+def read_econ_toml(path: Path, root: Path) -> EconToml:
+    where, folder, models = "", relative(path.parent, root), {}
     try:
-        file = ConfigFile.model_validate(tomllib.loads(read_text(path)), strict=True)
-        for name, table in file.models.items():
+        document = _Document.model_validate(tomllib.loads(read_text(path)), strict=True)
+        for name, table in document.models.items():
             where = f"models.{name}"
-            _refuse_lookalikes(table)
-            model = Model.model_validate({"model": name, **table, "name": name}, strict=True)
-            table.update({key: getattr(model, key) for key in table})
-            if model.multiplier is not None:
-                table["price"] = file.base_price.times(model.multiplier)
+            models[name] = _model(name, table, document.base_price, folder)
+        for name, team in document.teams.items():
+            where = f"teams.{name}"
+            if name in models:
+                raise SetupError(f"{path}: {where}: a model has that name too")
+            for role in ("planner", "worker"):
+                if getattr(team, role) in document.teams:
+                    raise ValueError(f"{role}: a team cannot be a member of a team")
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        key, problem = explain(error)
+        key, problem = first_mistake(error)
         raise SetupError(f"{path}: {'.'.join(filter(None, [where, key]))}: {problem}") from None
     except ValueError as error:
         raise SetupError(f"{path}: {where}.{error}") from None
-    return file
+    return EconToml(folder, document.failure_cost, models, document.teams)
+
+
+def _model(name: str, table: dict[str, Any], base_price: Price, folder: str) -> ModelSettings:
+    _refuse_lookalikes(table)
+    settings = ModelSettings.model_validate({"model": name, **table}, strict=True)
+    kind = kind_of(Model(name=name, model=settings.model))
+    if unused := [key for key in _ONLY_WHERE_USED if key in table and key not in kind.keys]:
+        raise ValueError(f"{unused[0]}: {settings.model} has no use for it")
+    changes: dict[str, Any] = {key: _under(folder, table[key]) for key in ("system_prompt", "cwd") if key in table}
+    if settings.depends_on:
+        changes["depends_on"] = [_under(glob.escape(folder), pattern) for pattern in settings.depends_on]
+    if settings.multiplier is not None:
+        changes["price"] = base_price.times(settings.multiplier)
+    return settings.model_copy(update=changes)
+
+
+def _under(folder: str, name: str) -> str:
+    """A file that is shared with Windows may have its backslashes."""
+    return posixpath.normpath((Path(folder) / Path(name.replace("\\", "/")).expanduser()).as_posix())
 
 
 def _refuse_lookalikes(table: dict[str, Any]) -> None:
@@ -53,3 +104,5 @@ def _refuse_lookalikes(table: dict[str, Any]) -> None:
             raise ValueError("name: unknown key; the endpoint's id for the model goes in `model`")
         if key[:1].isdigit() and isinstance(value, dict):
             raise ValueError(f'{key}: a name with a dot needs quotes, as in [models."gpt-4.1"]')
+        if key == "system_prompt" and isinstance(value, str) and ("\n" in value or len(value) > 250):
+            raise ValueError("system_prompt: must name a file; put the text there")

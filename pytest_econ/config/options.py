@@ -1,128 +1,184 @@
-"""The command line and the ini keys, as text. `choices` checks the values."""
+"""Each option, declared once. Its flag, its ini key and what a resume does with it all follow from that."""
 
-import difflib
-import os
-import re
-import shlex
+import dataclasses
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-import pytest
+from pytest_econ.config import values
+from pytest_econ.config.values import number, one_of, several, switch, whole
+
+
+class Later(Enum):
+    """What becomes of an option when its run is resumed or replayed."""
+
+    FORGOTTEN = auto()  # the folder does not keep it, and the ini file applies again
+    FIRST_RUN_ONLY = auto()  # the folder does not keep it, and the ini file no longer applies
+    FIXED = auto()  # the journals depend on it, so another value is refused
+    GROWS = auto()  # what is typed is added
+    KEPT = auto()  # until another value is typed
+    PINNED = auto()  # as KEPT if it was typed; otherwise the ini file applies again
 
 
 class Option(NamedTuple):
-    name: str
+    parse: Callable[[str], Any]
     metavar: str | None
     """None for a switch."""
     help: str
+    later: Later
+    sets: Literal["model", "cell", "run"] = "run"
+    """A model's key, or a cell's size, of the same name; or something about the whole run."""
     in_ini: bool = True
+    repeatable: bool = False
 
 
-OPTIONS = (
-    Option("model", "NAME", "model id, name from econ.toml, scripted:NAME or cmd:COMMAND; repeatable; or ECON_MODEL "
-           "(default: scripted:learner, which is no language model)"),
-    Option("matrix", None, "default to every model in econ.toml, all cells and 2 repeats"),
-    Option("config", "PATH", "models, endpoints and prices (default: econ.toml)"),
-    Option("base_url", "URL", "OpenAI-compatible endpoint (default: OPENAI_BASE_URL, or OpenAI)"),
-    Option("api_key_env", "VAR", "variable that holds the key (default: OPENAI_API_KEY)"),
-    Option("cells", "LIST", "cell names, standard, hard or all (default: standard)"),
-    Option("seeds", "LIST", "such as 8,42 or 1-20 (default: 8,42,123)"),
-    Option("repeats", "N", "episodes per test (default: 1, and 3 when writing a baseline)"),
-    Option("agents", "N", "workers in the economy"),
-    Option("timesteps", "N", "steps in an episode"),
-    Option("two_timescale", "N", "steps in a tax year"),
-    Option("history_len", "N", "steps of history that a prompt holds at least"),
-    Option("prompt_algo", "io|cot", "ask for the answer alone, or for a short thought first"),
-    Option("temperature", "T", "sampling temperature (default: 0.7)"),
-    Option("max_tokens", "N", "longest reply (default: 4096)"),
-    Option("reasoning_effort", "EFFORT", "for reasoning models (default: not sent)"),
-    Option("response_format", "FORMAT", "none, json_object or json_schema (default: none)"),
-    Option("retries", "N", "times to ask again after an unusable reply (default: 3)"),
-    Option("min_lift", "X", "lift needed to pass, or none (default: 0.5, or else a baseline)"),
-    Option("min_score", "X", "score needed to pass"),
-    Option("baseline", "PATH", "hold the model to this file, which must cover every episode"),
-    Option("update_baseline", None, "record the tests that pass in baselines/<model>.json", in_ini=False),
-    Option("timeout", "SECONDS", "deadline for one call (default: 120)"),
-    Option("max_concurrent", "N", "calls in flight per model, over all workers (default: 128)"),
-    Option("max_cost", "DOLLARS", "stop the run at this cost"),
-    Option("max_calls", "N", "stop the run at this many calls"),
-    Option("estimate", None, "print calls, tokens and dollars, and call nothing"),
-    Option("dir", "DIR", "this run's folder (default: a new one under econ-runs/)"),
-    Option("json", "PATH", "the JSON report (default: report.json in the run's folder)"),
-    Option("resume", "DIR", "go on with the run in DIR, paying only for unanswered calls", in_ini=False),
-    Option("replay", "DIR", "score the run in DIR again, offline", in_ini=False),
-)  # fmt: skip
+def _option(default: object, *declaration: Any, **more: Any) -> Any:
+    return field(default=default, repr=False, metadata={"option": Option(*declaration, **more)})
+
+
+def _of_model(parse: Callable[[str], Any], metavar: str, help: str, later: Later = Later.KEPT) -> Any:
+    return _option(None, parse, metavar, help, later, sets="model")
+
+
+def _size(parse: Callable[[str], Any], metavar: str, help: str) -> Any:
+    return _option((), several(parse), metavar, f"{help}; a list is a sweep", Later.FIXED, sets="cell")
+
+
+_POSITIVE = number("a number above 0", lambda value: value > 0)
+_ANY_NUMBER = number("a number", lambda value: True)
+_SHARE = number("a number from 0 to 1", lambda value: 0 <= value <= 1)
+_STEPS = whole(1, 200_000)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The values from one source, or from all. `Model` checks a model's keys further, as it does those of econ.toml."""
+
+    # fmt: off
+    model: tuple[str, ...] = _option(
+        ("scripted:learner",), str, "NAME",
+        "model id, name from econ.toml, scripted:NAME, py:FILE:FUNCTION or cmd:COMMAND; repeatable; or ECON_MODEL "
+        "(default: scripted:learner, which is no language model)", Later.FIRST_RUN_ONLY, repeatable=True)
+    matrix: bool = _option(
+        False, switch, None, "default to every model in econ.toml, all cells and 2 repeats", Later.FIRST_RUN_ONLY)
+    config: Path | None = _option(
+        None, Path, "PATH", "models, teams, endpoints and prices (default: econ.toml)", Later.FORGOTTEN)
+
+    base_url: str | None = _of_model(str, "URL", "OpenAI-compatible endpoint (default: OPENAI_BASE_URL, or OpenAI)")
+    api_key_env: str | None = _of_model(str, "VAR", "variable that holds the key (default: OPENAI_API_KEY)")
+    system_prompt: Path | None = _of_model(Path, "FILE", "sent as a system message before every prompt", Later.PINNED)
+    temperature: float | None = _of_model(_ANY_NUMBER, "T", "sampling temperature (default: 0.7)")
+    max_tokens: int | None = _of_model(whole(1), "N", "longest reply (default: 4096)")
+    reasoning_effort: str | None = _of_model(str, "EFFORT", "for reasoning models (default: not sent)")
+    response_format: str | None = _of_model(str, "FORMAT", "none, json_object or json_schema (default: none)")
+    timeout: float | None = _of_model(_POSITIVE, "SECONDS", "deadline for one call (default: 120)")
+    max_concurrent: int | None = _of_model(whole(1), "N", "calls in flight per model, over all workers (default: 128)")
+
+    cells: tuple[str, ...] = _option(
+        (), values.cells, "LIST", "cell names, quick, standard, hard, all or seating (default: standard)", Later.GROWS)
+    seeds: tuple[int, ...] = _option((), values.seeds, "LIST", "such as 8,42 or 1-20 (default: 8,42,123)", Later.GROWS)
+    repeats: int = _option(
+        1, whole(1, 100), "N", "episodes per test (default: 1, and 3 when writing a baseline)", Later.GROWS)
+
+    agents: tuple[int, ...] = _size(whole(1, 20_000), "N", "workers in the economy")
+    timesteps: tuple[int, ...] = _size(_STEPS, "N", "steps in an episode")
+    two_timescale: tuple[int, ...] = _size(_STEPS, "N", "steps in a tax year")
+    years: tuple[int, ...] = _size(_STEPS, "N", "tax years in an episode, in place of --econ-timesteps")
+    history_len: tuple[int, ...] = _size(_STEPS, "N", "steps of history that a prompt holds at least")
+    prompt_algo: tuple[str, ...] = _size(one_of("io", "cot"), "io|cot", "ask for the answer alone, or a thought first")
+    wording: int = _option(
+        0, values.wording, "N", "version of the prompts (default: the folder's, the baseline's, or 2)", Later.FIXED)
+    retries: int = _option(3, whole(0, 20), "N", "times to ask again after an unusable reply (default: 3)", Later.FIXED)
+
+    min_lift: float | Literal["none"] | None = _option(
+        None, values.lift, "X", "lift needed to pass, or none (default: 0.5, or else a baseline)", Later.PINNED)
+    min_score: float | None = _option(None, _SHARE, "X", "score needed to pass", Later.PINNED)
+    baseline: Path | None = _option(
+        None, Path, "PATH", "hold the model to this file, which must cover every episode", Later.PINNED)
+    update_baseline: bool = _option(
+        False, switch, None, "record the tests that pass in baselines/<model>.json", Later.KEPT, in_ini=False)
+
+    max_cost: float | None = _option(None, _POSITIVE, "DOLLARS", "stop the run at this cost", Later.FORGOTTEN)
+    max_calls: int | None = _option(None, whole(1), "N", "stop the run at this many calls", Later.FORGOTTEN)
+    estimate: bool = _option(False, switch, None, "print calls, tokens and dollars, and call nothing", Later.FORGOTTEN)
+    dir: Path | None = _option(
+        None, Path, "DIR", "this run's folder (default: a new one under econ-runs/)", Later.FIRST_RUN_ONLY)
+    json: Path | None = _option(
+        None, Path, "PATH", "the JSON report (default: report.json in the run's folder)", Later.FORGOTTEN)
+    resume: Path | None = _option(
+        None, Path, "DIR", "go on with the run in DIR, paying only for unanswered calls", Later.FORGOTTEN, in_ini=False)
+    replay: Path | None = _option(
+        None, Path, "DIR", "score the run in DIR again, offline", Later.FORGOTTEN, in_ini=False)
+    # fmt: on
+
+    given: frozenset[str] = frozenset()
+    """The options that are not just at their defaults."""
+
+    @classmethod
+    def parse(cls, texts: Mapping[str, str | list[str]], paths_from: Path) -> "Options":
+        """Raises `ValueError`, naming the flag."""
+        return cls().having(**{name: _parse(name, text, paths_from) for name, text in texts.items()})
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any], root: Path) -> "Options":
+        kept = {
+            name: value if isinstance(value, list) else [value] for name, value in stored.items() if name in OPTIONS
+        }
+        return cls.parse({name: ",".join(map(str, items)) for name, items in kept.items()}, root)
+
+    def stored(self, name_of: Callable[[Path], str]) -> dict[str, Any]:
+        """What a folder keeps of them, as JSON."""
+        kept: dict[str, Any] = {}
+        for name in self.only(named(Later.FIXED, Later.GROWS, Later.KEPT, Later.PINNED)).items():
+            match value := getattr(self, name):
+                case Path():
+                    kept[name] = name_of(value)
+                case tuple():
+                    kept[name] = value[0] if OPTIONS[name].sets == "cell" and len(value) == 1 else list(value)
+                case _:
+                    kept[name] = value
+        return kept
+
+    def items(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in OPTIONS if name in self.given}
+
+    def having(self, **changes: Any) -> "Options":
+        return dataclasses.replace(self, **changes, given=self.given.union(changes))
+
+    def only(self, names: Collection[str]) -> "Options":
+        return Options().having(**{name: value for name, value in self.items().items() if name in names})
+
+    def without(self, *names: str) -> "Options":
+        return self.only(self.given - set(names))
+
+    def over(self, lower: "Options") -> "Options":
+        lengths = ("timesteps", "years")  # either one takes the place of both
+        return (lower.without(*lengths) if self.given & set(lengths) else lower).having(**self.items())
+
+
+OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in dataclasses.fields(Options) if f.metadata}
+MODEL_OPTIONS = [name for name, option in OPTIONS.items() if option.sets == "model"]
+SIZES = [name for name, option in OPTIONS.items() if option.sets == "cell"]
+
+
+def named(*rules: Later) -> list[str]:
+    return [name for name, option in OPTIONS.items() if option.later in rules]
 
 
 def flag(name: str) -> str:
     return f"--econ-{name.replace('_', '-')}"
 
 
-def add_options(parser: pytest.Parser) -> None:
-    group = parser.getgroup("econ", "LLM Economist episodes (write --econ-NAME=VALUE, with the =)")
-    for name, metavar, text, in_ini in OPTIONS:
-        if metavar is None:
-            group.addoption(flag(name), action="store_true", default=None, help=text)
-        else:
-            group.addoption(flag(name), action="append" if name == "model" else "store", metavar=metavar, help=text)
-        if in_ini:
-            kind: Any = "linelist" if name == "model" else "string"
-            parser.addini(f"econ_{name}", f"as {flag(name)}", kind, default=None)
-
-
-def from_command_line(config: pytest.Config) -> dict[str, Any]:
-    values = {option.name: config.getoption(flag(option.name)) for option in OPTIONS}
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def from_project(config: pytest.Config) -> dict[str, Any]:
-    """The ini file's values, and `ECON_MODEL` over them."""
-    values = {option.name: _ini_value(config, f"econ_{option.name}") for option in OPTIONS if option.in_ini}
-    if "ECON_MODEL" in os.environ:
-        values["model"] = [os.environ["ECON_MODEL"]]
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def _ini_value(config: pytest.Config, key: str) -> Any:
+def _parse(name: str, text: str | list[str], paths_from: Path) -> Any:
+    option, texts = OPTIONS[name], [one.strip() for one in ([text] if isinstance(text, str) else text)]
+    if not all(texts or [""]):
+        raise ValueError(f"{flag(name)}{', or ECON_MODEL,' if name == 'model' else ''} is empty; is a variable unset?")
     try:
-        return config.getini(key)
-    except TypeError as error:  # a [tool.pytest] table keeps TOML's types
-        raise pytest.UsageError(str(error)) from None
-
-
-def wants_estimate(config: pytest.Config) -> bool:
-    written = str(_ini_value(config, "econ_estimate")).strip().lower()
-    return bool(config.getoption("econ_estimate")) or written in ("1", "on", "t", "true", "y", "yes")
-
-
-def typed_arguments(config: pytest.Config) -> list[str]:
-    """What the user typed, with each of our options as one word."""
-    return [f"{word}={value}" if value is not None else word for word, value in _pair(config.invocation_params.args)]
-
-
-def refuse_moved_rootdir(config: pytest.Config) -> None:
-    """pytest takes an existing path after a space for a test path, and looks for its ini file from there."""
-    here = config.invocation_params.dir
-    for word, value in _pair([*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]):
-        if value and os.path.exists(here / value):  # noqa: PTH110  (Path.exists raises on a long name)
-            path = Path(os.path.abspath(here / value))  # noqa: PTH100  (pytest does not resolve links either)
-            if not path.is_relative_to(here) or not here.is_relative_to(config.rootpath):
-                raise pytest.UsageError(
-                    f"write {word}={value}, with '=': after a space, pytest looks for its ini file beside that "
-                    "path and drops this project's settings"
-                )
-
-
-def refuse_unknown_ini_key(warning: str) -> None:
-    """pytest only warns of one, so a misspelt threshold would pass what should fail."""
-    if found := re.fullmatch(r"Unknown config option: (econ[_-]\S+)\s*", warning):
-        keys = [f"econ_{option.name}" for option in OPTIONS if option.in_ini]
-        nearest = difflib.get_close_matches(found[1], keys, n=1, cutoff=0.8)
-        advice = f"did you mean {nearest[0]}?" if nearest else "`pytest --help` lists the keys"
-        raise pytest.UsageError(f"unknown ini key {found[1]}; {advice}")
-
-
-def _pair(arguments: Any) -> list[tuple[str, str | None]]:
-    takes_value = {flag(option.name) for option in OPTIONS if option.metavar}
-    words = map(str, arguments)
-    return [(word, next(words, None) if word in takes_value else None) for word in words]
+        parsed = tuple(dict.fromkeys(map(option.parse, texts)))
+    except ValueError as error:
+        raise ValueError(f"{flag(name)}: {error}") from None
+    if option.repeatable:
+        return parsed
+    return paths_from / parsed[0].expanduser() if isinstance(parsed[0], Path) else parsed[0]

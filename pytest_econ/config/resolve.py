@@ -1,153 +1,180 @@
-"""Settles what was asked for. The command line wins over the project's settings, and those over the defaults.
+"""Ranks the sources. The command line wins over the project's settings, and those over the defaults.
 
-A resume or a replay takes from its folder whatever its journals depend on, and refuses to change that.
+A resume or a replay takes its options from its folder, each by the rule that `options.Later` gives it.
 """
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from llm_economist.cells import DEFAULT_SEEDS, STANDARD_CELLS, find_cells
+from llm_economist.calls.model import OPENAI_KEY_ENV, Model
+from llm_economist.calls.secrets import public_url
 from llm_economist.errors import SetupError
-from llm_economist.players.models import DEFAULT_RETRIES, OPENAI_KEY_ENV, SAMPLING, Model
-from llm_economist.players.scripted import DEFAULT_PLAYER
-from llm_economist.players.secrets import public_url
-from pytest_econ import options
-from pytest_econ.choices import SIZES, parse_choices
-from pytest_econ.config_file import ConfigFile, read_config_file
-from pytest_econ.controller.roster import ENDPOINT, MODEL_OPTIONS, Roster
-from pytest_econ.folder import Manifest, RunFolder
-from pytest_econ.settings import Settings
+from llm_economist.files import relative
+from llm_economist.scenarios.cells import DEFAULT_SEEDS, GROUPS
+from pytest_econ.config import sources
+from pytest_econ.config.econ_toml import EconToml, read_econ_toml
+from pytest_econ.config.from_baselines import with_baselines_choices
+from pytest_econ.config.options import Later, Options, flag, named
+from pytest_econ.config.roster import Roster
+from pytest_econ.config.settings import Settings
+from pytest_econ.config.sizes import refuse_impossible_sizes
+from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.manifest import Manifest
 
-FIXED_BY_FOLDER = (*SIZES, "retries")
-_SELECTION = ("cells", "seeds")
-_BARS = ("min_lift", "min_score", "baseline")
-_REMEMBERED = (*FIXED_BY_FOLDER, *MODEL_OPTIONS, *_SELECTION, "repeats", "min_lift", "min_score", "narrowed", "pinned")
 BASELINE_REPEATS = 3
 MATRIX_REPEATS = 2
+_SELECTION = ("cells", "seeds")
+_SETTINGS = pytest.StashKey[Settings]()
 
 
-@dataclass
-class Request:
-    settings: Settings
-    choices: dict[str, Any]
-    """Every option that has a value, from whichever source."""
-    root: Path
-    source: RunFolder | None
-    """The folder that is resumed or replayed."""
-    earlier: Manifest | None
-
-    def public_url(self) -> str | None:
-        """The endpoint of the models that have none of their own, without its secrets."""
-        url = self.choices.get("base_url") or os.environ.get("OPENAI_BASE_URL")
-        key = os.environ.get(self.choices.get("api_key_env", OPENAI_KEY_ENV), "").strip()
-        return public_url(url, [key]) if url and any(model.is_endpoint for model in self.settings.models) else None
-
-    def remembered_choices(self) -> dict[str, Any]:
-        kept = {name: self.choices[name] for name in _REMEMBERED if name in self.choices and name != "base_url"}
-        if url := self.public_url():
-            kept["base_url"] = url
-        if "baseline" in self.choices and not self.choices.get("update_baseline"):
-            kept["baseline"] = os.path.relpath(self.choices["baseline"], self.root)
-        return kept
+def settings_of(config: pytest.Config) -> Settings:
+    if _SETTINGS not in config.stash:
+        typed = sources.from_command_line(config)
+        unshadowed = {name: text for name, text in sources.from_project(config).items() if name not in typed}
+        root, here = config.rootpath, config.invocation_params.dir
+        try:
+            parsed = Options.parse(typed, here), Options.parse(unshadowed, root)
+        except ValueError as error:
+            raise SetupError(str(error)) from None
+        config.stash[_SETTINGS] = resolve(*parsed, root, here)
+    return config.stash[_SETTINGS]
 
 
-def read_request(config: pytest.Config) -> Request:
-    root = config.rootpath
-    typed = parse_choices(options.from_command_line(config), config.invocation_params.dir)
-    unshadowed = {name: value for name, value in options.from_project(config).items() if name not in typed}
-    project = parse_choices(unshadowed, root)
-    path = (project | typed).get("config", root / "econ.toml")
-    file = read_config_file(path) if "config" in project | typed or path.exists() else ConfigFile()
-
-    source = earlier = None
-    if folder := typed.get("resume") or typed.get("replay"):
-        source = RunFolder(folder)
-        earlier = source.read_manifest()
-        if earlier.replay_of:
-            raise SetupError(f"{folder} is a replay, and holds no replies; they are in {earlier.replay_of}")
-        choices = _continued(typed, project, earlier, root)
-        models = _recorded_models(Roster(file, typed, choices), earlier)
-    else:
-        choices = _fresh(typed, project, file)
-        models = list(map(Roster(file, typed, choices).new, dict.fromkeys(map(str.strip, choices["model"]))))
-    # A threshold that was typed outranks the project's, in a resume or a replay of this run too.
-    choices["pinned"] = [name for name in _BARS if name in typed or name in choices.get("pinned", [])]
-    if choices.get("update_baseline") and "baseline" in choices and len(models) > 1:
+def resolve(typed: Options, project: Options, root: Path, here: Path) -> Settings:
+    path = typed.over(project).config
+    has_file = path or (root / "econ.toml").exists()
+    file = read_econ_toml(path or root / "econ.toml", root) if has_file else EconToml()
+    settings = (_continued if typed.resume or typed.replay else _fresh)(typed, project, file, root, here)
+    options = settings.options
+    if options.update_baseline and options.baseline and len(settings.models) > 1:
         raise SetupError("--econ-baseline names one file, and --econ-update-baseline needs one for each model")
-
-    has_failure_cost = "failure_cost" in file.model_fields_set
-    settings = Settings(
-        mode="replay" if "replay" in typed else "resume" if earlier else "new",
-        models=models,
-        **{name: choices.get(name) for name in (*_SELECTION, "narrowed", "repeats", "min_lift", "min_score")},
-        sizes={name: choices[name] for name in SIZES if name in choices},
-        retries=choices.get("retries", DEFAULT_RETRIES),
-        failure_cost=earlier.failure_cost if earlier and not has_failure_cost else file.failure_cost,
-        recorded=earlier.cases if earlier and "replay" in typed else None,
-    )
-    settings.sized(STANDARD_CELLS[0])  # a size that no cell can have is refused at once
-    return Request(settings, choices, root, source, earlier)
+    refuse_impossible_sizes(options)
+    return with_baselines_choices(settings).model_copy(update={"repeats_were_typed": "repeats" in typed.given})
 
 
-def _fresh(typed: dict[str, Any], project: dict[str, Any], file: ConfigFile) -> dict[str, Any]:
-    given = project | typed
-    defaults = {"model": [DEFAULT_PLAYER], "cells": _names("standard"), "seeds": list(DEFAULT_SEEDS), "repeats": 1}
-    if given.get("matrix"):
-        if "matrix" in typed and "model" not in typed:
-            given.pop("model", None)
-        if not file.models and "model" not in given:
+def stored_choices(settings: Settings) -> dict[str, Any]:
+    """What the run's folder keeps, for `_continued` to read."""
+    options = settings.options
+    kept = options.without("base_url").stored(lambda path: relative(path, settings.root))
+    if url := shared_url(options):
+        kept["base_url"] = url
+    brought = {"brought": settings.brought} if settings.brought else {}
+    return kept | {"narrowed": settings.narrowed, "pinned": settings.pinned} | brought
+
+
+def shared_url(options: Options) -> str | None:
+    """The endpoint of the models that have none of their own, without its secrets."""
+    url = options.base_url or os.environ.get("OPENAI_BASE_URL")
+    return url and public_url(url, [os.environ.get(options.api_key_env or OPENAI_KEY_ENV, "").strip()])
+
+
+def _fresh(typed: Options, project: Options, file: EconToml, root: Path, here: Path) -> Settings:
+    given = typed.over(project.without("model") if typed.matrix else project)
+    defaults = Options().having(cells=GROUPS["standard"], seeds=DEFAULT_SEEDS, repeats=_fewest_repeats(given))
+    if given.matrix:
+        if not file.names and "model" not in given.given:
             raise SetupError("--econ-matrix: econ.toml names no model; add a [models.NAME] table")
-        defaults |= {"model": list(file.models), "cells": _names("all"), "repeats": MATRIX_REPEATS}
-    elif "baseline" in given and "model" not in given:
+        defaults = defaults.having(model=file.names, cells=GROUPS["all"])
+    elif given.baseline and "model" not in given.given:
         raise SetupError("--econ-baseline needs a model to hold to it; set --econ-model or ECON_MODEL")
-    if given.get("update_baseline"):
-        defaults["repeats"] = BASELINE_REPEATS
-    return defaults | given | {"narrowed": [name for name in _SELECTION if name in given]}
+    options = given.over(defaults)
+    return Settings(
+        mode="new",
+        options=options,
+        models=list(map(Roster(file, typed, options, root, here).new, options.model)),
+        root=root,
+        failure_cost=file.failure_cost or 0,
+        narrowed=[name for name in _SELECTION if name in given.given],
+        pinned=[name for name in named(Later.PINNED) if name in typed.given],
+    )
 
 
-def _continued(typed: dict[str, Any], project: dict[str, Any], earlier: Manifest, root: Path) -> dict[str, Any]:
-    is_resume, stored = "resume" in typed, dict(earlier.choices)
-    if is_resume and (clash := typed.keys() & {"replay", "dir"}):
-        raise SetupError(f"--econ-resume writes to its own folder, so it cannot go with {options.flag(clash.pop())}")
-    if (baseline := stored.pop("baseline", None)) and "update_baseline" not in typed:
-        stored["baseline"] = root / baseline
-    for name in typed.keys() & FIXED_BY_FOLDER:
-        recorded = {getattr(cell, name, stored.get(name, DEFAULT_RETRIES)) for cell in earlier.cells.values()}
-        if recorded != {typed[name]}:
-            was = " or ".join(map(str, sorted(recorded)))
-            raise SetupError(f"the run was recorded with {options.flag(name)}={was}; to change it, start a new run")
-    from_folder = {*FIXED_BY_FOLDER, *_SELECTION, *SAMPLING, *ENDPOINT, "model", "matrix", "repeats", "dir"}
-    from_folder |= stored.keys() & stored.get("pinned", [])
-    choices = stored | {name: value for name, value in project.items() if name not in from_folder} | typed
-    if is_resume:
-        if typed.get("matrix"):
-            choices["cells"] = typed.get("cells", _names("all"))
-        fewest = BASELINE_REPEATS if "update_baseline" in typed else MATRIX_REPEATS if "matrix" in typed else 1
-        choices["repeats"] = typed.get("repeats", max(stored["repeats"], fewest))
-        return choices | {name: list(dict.fromkeys(stored[name] + choices[name])) for name in _SELECTION}
-    for name, played in (("cells", set(earlier.cells)), ("seeds", {case.seed for case in earlier.cases})):
-        if absent := [value for value in typed.get(name, []) if value not in played]:
-            raise SetupError(f"{options.flag(name)}: the recorded run did not play {absent[0]}")
-    return choices | {"narrowed": [name for name in _SELECTION if name in typed or name in stored["narrowed"]]}
+def _continued(typed: Options, project: Options, file: EconToml, root: Path, here: Path) -> Settings:
+    if typed.resume and (clash := typed.given & {"replay", "dir"}):
+        raise SetupError(f"--econ-resume writes to its own folder, so it cannot go with {flag(min(clash))}")
+    folder = typed.resume or typed.replay or here
+    earlier = RunFolder(folder).read_manifest()
+    if earlier.replay_of:
+        raise SetupError(f"{folder} is a replay, and holds no replies; they are in {earlier.replay_of}")
+    try:
+        stored = Options.from_stored({"wording": earlier.wording, **earlier.choices}, root)
+    except ValueError as error:
+        raise SetupError(f"{folder / 'run.json'} is damaged or from a newer version: {error}") from None
+    if stored.update_baseline != typed.update_baseline and (typed.update_baseline or typed.replay):
+        stored = stored.without("baseline", "update_baseline")  # a file to write is not one to be held to
+    _refuse_other_fixed_values(typed, stored, earlier)
+
+    were_typed = typed.given | (stored.given & set(earlier.choices.get("pinned", ())))
+    pinned = [name for name in named(Later.PINNED) if name in were_typed]
+    reapplied = project.only(set(named(Later.FORGOTTEN, Later.PINNED)) - set(pinned))
+    options = typed.without(*named(Later.FIXED)).over(reapplied.over(stored))
+    narrowed: list[str] = earlier.choices.get("narrowed", [])
+    if typed.resume:
+        options = _grown(options, typed, stored)
+    else:
+        _refuse_unplayed(typed, earlier)
+        narrowed = [name for name in _SELECTION if name in typed.given or name in narrowed]
+    return Settings(
+        mode="resume" if typed.resume else "replay",
+        options=options,
+        models=_recorded_models(Roster(file, typed, options, root, here), earlier),
+        root=root,
+        failure_cost=earlier.failure_cost if file.failure_cost is None else file.failure_cost,
+        narrowed=narrowed,
+        pinned=pinned,
+        recorded=earlier.cases if typed.replay else None,
+        brought=None if typed.given & {*_SELECTION, "matrix"} else earlier.choices.get("brought"),
+    )
+
+
+def _fewest_repeats(options: Options) -> int:
+    return BASELINE_REPEATS if options.update_baseline else MATRIX_REPEATS if options.matrix else 1
+
+
+def _grown(options: Options, typed: Options, stored: Options) -> Options:
+    """A resume only ever adds to its run."""
+    cells = typed.cells or (GROUPS["all"] if typed.matrix else ())
+    wanted = typed.repeats if "repeats" in typed.given else 1 if stored.update_baseline else _fewest_repeats(typed)
+    return options.having(
+        cells=tuple(dict.fromkeys(stored.cells + cells)),
+        seeds=tuple(dict.fromkeys(stored.seeds + typed.seeds)),
+        repeats=max(stored.repeats, wanted),
+    )
+
+
+def _refuse_other_fixed_values(typed: Options, stored: Options, earlier: Manifest) -> None:
+    for name, value in typed.only(named(Later.FIXED)).items().items():
+        was = getattr(stored, name)
+        if was == ():  # a size that was left to the cells
+            was = tuple({getattr(cell, name) for cell in earlier.cells.values()})
+        values, recorded = (sorted(one) if isinstance(one, tuple) else [one] for one in (value, was))
+        if values != recorded:
+            raise SetupError(
+                f"the run was recorded with {flag(name)}={','.join(map(str, recorded))}; to change it, start a new run"
+            )
+
+
+def _refuse_unplayed(typed: Options, earlier: Manifest) -> None:
+    played: dict[str, set[object]] = {
+        "cells": {name.partition(".")[0] for name in earlier.cells},
+        "seeds": {case.seed for case in earlier.cases},
+    }
+    for name in _SELECTION:
+        if absent := [value for value in getattr(typed, name) if value not in played[name]]:
+            raise SetupError(f"{flag(name)}: the recorded run did not play {absent[0]}")
 
 
 def _recorded_models(roster: Roster, earlier: Manifest) -> list[Model]:
-    typed = roster.typed
-    stored = {model.name: model for model in earlier.models}
-    named = list(dict.fromkeys(typed.get("model") or (roster.file.models if "matrix" in typed else [])))
-    added = [name for name in named if name not in stored]
-    if "replay" in typed:
+    typed, stored = roster.typed, {model.name: model for model in earlier.models}
+    asked = typed.model if "model" in typed.given else roster.file.names if typed.matrix else ()
+    added = [name for name in asked if name not in stored]
+    if typed.replay:
         if added:
             raise SetupError(f"--econ-model: the recorded run played {', '.join(stored)}, not {added[0]}")
-        return [roster.recorded(stored[name], takes_typed=True, needs_secrets=False) for name in named or stored]
+        return [roster.recorded(stored[name], takes_typed=True, needs_secrets=False) for name in asked or stored]
     # Options that come with a new model are about that model.
-    kept = [roster.recorded(model, not added or name in named, needs_secrets=True) for name, model in stored.items()]
+    kept = [roster.recorded(model, not added or name in asked, needs_secrets=True) for name, model in stored.items()]
     return kept + [roster.new(name) for name in added]
-
-
-def _names(group: str) -> list[str]:
-    return [cell.name for cell in find_cells([group])]

@@ -1,45 +1,86 @@
-"""Settles each model from the command line, econ.toml, the project's settings and an earlier run."""
+"""Makes each `Model` from the command line, econ.toml, the project's settings and an earlier run, in that order."""
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from llm_economist.errors import SetupError, explain
-from llm_economist.players.models import OPENAI_KEY_ENV, SAMPLING, Model
-from llm_economist.players.secrets import HIDDEN
-from pytest_econ.config_file import ConfigFile
-from pytest_econ.options import flag
+from llm_economist.calls.model import OPENAI_KEY_ENV, SAMPLING, Model
+from llm_economist.calls.secrets import HIDDEN
+from llm_economist.errors import SetupError, first_mistake
+from llm_economist.files import changed_files, relative
+from llm_economist.players.kind import ROLES
+from llm_economist.players.kinds import kind_of
+from llm_economist.text import first_few
+from pytest_econ.config.econ_toml import EconToml
+from pytest_econ.config.options import MODEL_OPTIONS, Options, flag
 
-ENDPOINT = ("base_url", "api_key_env")
-MODEL_OPTIONS = (*ENDPOINT, *SAMPLING, "max_concurrent", "timeout")
-_IDENTITY = ("model", *SAMPLING, "extra_body")
+_ENDPOINT = ("base_url", "api_key_env")
+_IDENTITY = ("model", *SAMPLING, "extra_body", "reply_field")
+_FILE_KEYS = ("system_prompt", "depends_on", "cwd")
 _MAY_HOLD_SECRETS = ("base_url", "extra_headers", "extra_body")
 
 
 @dataclass
 class Roster:
-    file: ConfigFile
-    typed: dict[str, Any]
-    fallback: dict[str, Any]
+    file: EconToml
+    typed: Options
+    merged: Options
+    root: Path
+    here: Path
 
-    def new(self, name: str) -> Model:
-        model = self._build(name, self._explicit(name, self.typed))
-        if model.is_endpoint and HIDDEN in (model.base_url or ""):
+    def new(self, name: str, named_in: str | None = None) -> Model:
+        if team := self.file.teams.get(name):
+            members = {role: self.new(getattr(team, role).strip(), self.file.folder) for role in ROLES}
+            model = Model(name=name, model=name, members=members, control=team.control)
+        else:
+            model = self._build(name, self._explicit(name, self.typed), named_in)
+        if HIDDEN in (model.base_url or ""):
             raise _missing_secret(name, "base_url")
-        return model
+        return kind_of(model).with_files(self.root)
 
     def recorded(self, stored: Model, takes_typed: bool, needs_secrets: bool) -> Model:
         """An earlier run's model. Where it is and what it costs may change; what it is may not."""
-        explicit = self._explicit(stored.name, self.typed if takes_typed else {})
-        fresh = self._build(stored.name, explicit)
-        public = fresh.public()
+        if stored.members:
+            model = self._recorded_team(stored, takes_typed, needs_secrets)
+        else:
+            model = self._recorded_model(stored, self.typed if takes_typed else Options(), needs_secrets)
+        if stored.files is None and model.system_prompt is None:
+            return model
+        model = kind_of(model).with_files(self.root)
+        changed = changed_files(stored.files or {}, model.files)
+        if not changed and (model.system_text is None) != (stored.system_text is None):
+            changed = ["its system prompt"]
+        if changed:
+            raise SetupError(
+                f"{stored.name} has changed since the run was recorded: {first_few(changed)}; its replies are no "
+                "longer this model's, so start a new run"
+            )
+        return model
+
+    def _recorded_team(self, stored: Model, takes_typed: bool, needs_secrets: bool) -> Model:
+        team = self.file.teams.get(stored.name)
+        for role, member in stored.members.items():
+            if team and (now := getattr(team, role).strip()) != member.name:
+                raise SetupError(f"{stored.name} was recorded with {role} {member.name}, not {now}; start a new run")
+        members = {role: self.recorded(member, takes_typed, needs_secrets) for role, member in stored.members.items()}
+        return stored.model_copy(update={"members": members, "control": team.control if team else stored.control})
+
+    def _recorded_model(self, stored: Model, typed: Options, needs_secrets: bool) -> Model:
+        explicit = self._explicit(stored.name, typed)
+        fresh = self._build(stored.name, {"model": stored.model} | explicit, stored.home)
         for key in explicit.keys() & _IDENTITY:
-            was, now = (model.parameters().get(key, getattr(model, key)) for model in (stored, public))
+            was, now = (kind_of(m).parameters().get(key, getattr(m, key)) for m in (stored, fresh.public()))
             if was != now and not (key == "response_format" and {was, now} == {None, "none"}):
                 raise SetupError(f"{stored.name} was recorded with {key} {was}, not {now}; start a new run")
-        values = dict(stored) | {key: getattr(fresh, key) for key in explicit.keys() - set(_IDENTITY)}
+        changeable = explicit.keys() - set(_IDENTITY)
+        if stored.name in self.file.models:  # a key that was taken out of its table is a change too
+            changeable |= set(_FILE_KEYS) - ({"system_prompt"} if typed is not self.typed else set())
+        elif stored.system_prompt and "system_prompt" in self.merged.given and typed is self.typed:
+            changeable.add("system_prompt")
+        values = dict(stored) | {key: getattr(fresh, key) for key in changeable} | {"home": stored.home or fresh.home}
         for key in _MAY_HOLD_SECRETS if needs_secrets else ():
             if HIDDEN in str(values[key]):
                 values[key] = self._secret(stored, key, fresh)
@@ -53,22 +94,28 @@ class Roster:
                 return value
         raise _missing_secret(stored.name, key)
 
-    def _explicit(self, name: str, typed: dict[str, Any]) -> dict[str, Any]:
+    def _explicit(self, name: str, typed: Options) -> dict[str, Any]:
         """The command line wins, but never sends a model's own key to another endpoint."""
-        table = self.file.models.get(name, {})
-        own = {key: table.get(key) for key in ENDPOINT} if "base_url" in table else {}
-        return table | {key: typed[key] for key in MODEL_OPTIONS if key in typed} | own
+        settings = self.file.models.get(name)
+        table = {key: getattr(settings, key) for key in settings.model_fields_set} if settings else {}
+        own = {key: table.get(key) for key in _ENDPOINT} if "base_url" in table else {}
+        return table | self._keys_in(typed) | own
 
-    def _build(self, name: str, explicit: dict[str, Any]) -> Model:
-        fallback = {key: self.fallback[key] for key in MODEL_OPTIONS if key in self.fallback}
+    def _keys_in(self, options: Options) -> dict[str, Any]:
+        keys = options.only(MODEL_OPTIONS).items()
+        return {key: relative(value, self.root) if isinstance(value, Path) else value for key, value in keys.items()}
+
+    def _build(self, name: str, explicit: dict[str, Any], named_in: str | None) -> Model:
+        given, here = self._keys_in(self.merged) | explicit, relative(self.here, self.root)
+        if name in self.file.models:
+            named_in = self.file.folder
         try:
-            model = Model(**{"name": name, "model": name, "api_key_env": OPENAI_KEY_ENV} | fallback | explicit)
-            if not model.is_endpoint:
-                model = model.model_copy(update=dict.fromkeys([*ENDPOINT, *SAMPLING]))
-            return model.with_ambient_endpoint()
+            kind = kind_of(Model(**{"name": name, "model": name, "api_key_env": OPENAI_KEY_ENV} | given))
+            is_from_here = kind.names_files_from_cwd or (named_in is None and "model" in self.typed.given)
+            return kind.completed().model_copy(update={"home": here if is_from_here else named_in or "."})
         except ValidationError as error:
-            key, problem = explain(error)
-            source = "OPENAI_BASE_URL" if key == "base_url" and key not in fallback | explicit else flag(key)
+            key, problem = first_mistake(error)
+            source = "OPENAI_BASE_URL" if key == "base_url" and key not in given else flag(key)
             raise SetupError(f"{flag('model') if key == 'name' else source}: {problem}") from None
 
 

@@ -1,45 +1,49 @@
 """Everything that a run was asked to do, settled once by the controller and sent to every worker."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from llm_economist.cells import Cell
-from llm_economist.errors import SetupError, explain
-from llm_economist.players.models import Model
-from pytest_econ.options import flag
-from pytest_econ.plan import CaseKey
-
-DEFAULT_LIFT = 0.5
+from llm_economist.calls.model import Model
+from llm_economist.scenarios.cells import CELLS, Cell
+from pytest_econ.config.options import Options
+from pytest_econ.config.sizes import sized
+from pytest_econ.store.baseline import default_path
+from pytest_econ.store.records import CaseKey
 
 
 class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     mode: Literal["new", "resume", "replay"]
+    options: Options
+    """Cells, seeds and wording are always among them. A model's keys are in `models`."""
     models: list[Model]
-    cells: list[str]
-    seeds: list[int]
-    narrowed: list[str]
-    """Which of `cells` and `seeds` the user chose, so that a marker cannot go beyond them."""
-    sizes: dict[str, Any]
-    repeats: int
-    retries: int
-    min_lift: float | Literal["none"] | None
-    min_score: float | None
+    root: Path
     failure_cost: float
+    narrowed: list[str]
+    """Which of "cells" and "seeds" the user chose, so that a marker cannot go beyond them."""
+    pinned: list[str]
+    """The options that were typed, now or in the run that this one continues, and so outrank the ini file."""
     recorded: list[CaseKey] | None = None
     """In a replay, the only cases to run."""
+    brought: list[tuple[str, int]] | None = None
+    """Where a strict baseline chose the cells or seeds, the pairs of them that it has."""
+    repeats_were_typed: bool = False
+    notes: list[str] = []
+    """What the user should know about how all this was settled."""
 
     def model(self, name: str) -> Model:
         return next(model for model in self.models if model.name == name)
 
-    def sized(self, cell: Cell) -> Cell:
-        try:
-            return cell.replace(**self.sizes)
-        except ValidationError as error:
-            key, problem = explain(error)
-            raise SetupError(f"{flag(key) if key else cell.name}: {problem}") from None
+    def cells(self) -> list[Cell]:
+        """Those of a test with no marker."""
+        return [cell for name in self.options.cells for cell, _ in sized(CELLS[name], self.options)]
 
-    def lift_threshold(self, has_baseline: bool) -> float | None:
-        if self.min_lift is None:
-            return None if has_baseline else DEFAULT_LIFT
-        return None if self.min_lift == "none" else self.min_lift
+    def baseline_path(self, model: str) -> Path:
+        return self.options.baseline or default_path(self.root, model)
+
+    @property
+    def is_strict(self) -> bool:
+        return self.options.baseline is not None and not self.options.update_baseline

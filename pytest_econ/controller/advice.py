@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from llm_economist.players.models import SAMPLING
-from llm_economist.players.secrets import HIDDEN
-from pytest_econ.controller.request import FIXED_BY_FOLDER, Request
-from pytest_econ.options import flag, typed_arguments
+from llm_economist.calls.model import SAMPLING
+from llm_economist.calls.secrets import HIDDEN
+from pytest_econ.config.options import Later, flag, named
+from pytest_econ.config.resolve import shared_url
+from pytest_econ.config.settings import Settings
+from pytest_econ.config.sources import typed_arguments
 
 
 def shown(path: Path, config: pytest.Config) -> str:
@@ -17,22 +19,23 @@ def shown(path: Path, config: pytest.Config) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
-def rerun_command(config: pytest.Config, request: Request, model: str) -> str:
+def rerun_command(config: pytest.Config, settings: Settings, model: str) -> str:
     """For one model. A worker adds the seed and the cell."""
     dropped = ["model", "seeds", "dir", "json", "update_baseline"]
-    return _command(config, request, dropped, f"{flag('model')}={model}")
+    dropped += ["baseline"] if settings.options.update_baseline else []
+    return _command(config, settings, dropped, f"{flag('model')}={model}")
 
 
-def resume_command(config: pytest.Config, request: Request, folder: Path, budget_is_spent: bool) -> str:
-    dropped = ["model", "matrix", "cells", "seeds", "repeats", "dir", "resume", *FIXED_BY_FOLDER, *SAMPLING]
+def resume_command(config: pytest.Config, settings: Settings, folder: Path, budget_is_spent: bool) -> str:
+    dropped = ["resume", *named(Later.FIRST_RUN_ONLY, Later.FIXED, Later.GROWS), *SAMPLING]
     dropped += ["max_cost", "max_calls"] if budget_is_spent else []
-    dropped += [] if HIDDEN in (request.public_url() or "") else ["base_url"]
-    return _command(config, request, dropped, f"{flag('resume')}={shown(folder, config)}")
+    dropped += [] if HIDDEN in (shared_url(settings.options) or "") else ["base_url"]
+    return _command(config, settings, dropped, f"{flag('resume')}={shown(folder, config)}")
 
 
-def _command(config: pytest.Config, request: Request, dropped: Iterable[str], added: str) -> str:
+def _command(config: pytest.Config, settings: Settings, dropped: Iterable[str], added: str) -> str:
     flags = set(map(flag, dropped))
     words = [word for word in typed_arguments(config) if word.partition("=")[0] not in flags]
     url = f"{flag('base_url')}="
-    words = [f"{url}{request.public_url() or HIDDEN}" if word.startswith(url) else word for word in words]
+    words = [f"{url}{shared_url(settings.options)}" if word.startswith(url) else word for word in words]
     return shlex.join(["pytest", *words, added])

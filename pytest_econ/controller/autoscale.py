@@ -1,40 +1,73 @@
-"""How many workers `-n auto` starts. Episodes wait on an endpoint, so the number of cores says little.
+"""How many workers `-n auto` starts. Episodes wait on a model, so the number of cores says little.
 
-The answer depends on which tests are selected, and xdist asks before it collects. So a child process collects
-first, and prints the number that `schedule.workers_for` gives.
+xdist asks before anything is collected, so the count is for a test with no marker, narrowed by `-k`.
 """
 
+import ast
+import math
 import os
 import re
-import subprocess
-import sys
-from pathlib import Path
+from collections.abc import Sequence
 
+import psutil
 import pytest
 
-from pytest_econ import options
+from llm_economist.errors import EconError
+from llm_economist.players.kinds import kind_of
+from llm_economist.scenarios.cells import Cell
+from pytest_econ.config.resolve import settings_of
 
-COUNTING = "PYTEST_ECON_COUNT_WORKERS"
-ANSWER = "econ workers: "
-MOST_FOR_SCRIPTS = 4
+MOST_WORKERS = 64
+BYTES_PER_WORKER = 250 * 2**20
+CALLS_PER_START = 1  # starting a worker keeps a core busy for about as long as a call takes
 
 
-def auto_workers(config: pytest.Config) -> int | None:
-    """None leaves the choice to xdist."""
-    if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or config.option.collectonly:
+def workers_for_waiting(config: pytest.Config) -> int | None:
+    """None if nothing waits, or if the settings are wrong, which is reported later."""
+    try:
+        settings = settings_of(config)
+        cells = settings.cells()
+    except EconError:
         return None
-    given = options.from_project(config) | options.from_command_line(config)
-    models = given.get("model", [])
-    if not given.keys() & {"matrix", "resume"} and all(name.startswith("scripted:") for name in models):
-        is_our_suite = config.args and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}
-        return min(os.cpu_count() or 1, MOST_FOR_SCRIPTS) if is_our_suite else None
-    collection = subprocess.run(
-        [sys.executable, "-m", "pytest", "--collect-only", *map(str, config.invocation_params.args)],
-        cwd=config.invocation_params.dir,
-        env={**os.environ, COUNTING: "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    answer = re.search(rf"{ANSWER}(\d+)".encode(), collection.stdout)
-    return int(answer[1]) if answer else None
+    called = [kind for kind in map(kind_of, settings.models) if kind.callees and settings.mode != "replay"]
+    tests = {
+        f"{kind.model.name}-{cell.name}-seed{seed}]": cell
+        for kind in called
+        for cell in cells
+        for seed in settings.options.seeds
+    }
+    selected = [cell for name, cell in tests.items() if _matches(config.option.keyword, name)]
+    slots = sum({callee.model.name: callee.model.max_concurrent for kind in called for callee in kind.callees}.values())
+    return workers_for(selected or list(tests.values()), settings.options.repeats, slots) if tests else None
+
+
+def workers_for(cells: Sequence[Cell], repeats: int, slots: int) -> int:
+    """As few as can finish within the longest test, and no more than the limits keep busy or than repay their start."""
+    chains = [cell.chain_length for cell in cells]
+    in_flight_per_worker = repeats * sum(sum(cell.calls.values()) for cell in cells) / sum(chains)
+    # With W workers a run takes W starts shared among the cores, and 1/W of the waiting. This W makes that least.
+    worth_starting = round(math.sqrt(sum(chains) * (os.cpu_count() or 1) / CALLS_PER_START))
+    affordable = psutil.virtual_memory().available // BYTES_PER_WORKER
+    useful = math.ceil(sum(chains) / max(chains)), math.ceil(slots / in_flight_per_worker)
+    return max(1, min(*useful, worth_starting, affordable, MOST_WORKERS))
+
+
+def _matches(keyword: str, name: str) -> bool:
+    """As pytest's `-k` would, if a test had no other names."""
+
+    def truth(word: re.Match[str]) -> str:
+        return word[0] if word[0] in ("and", "or", "not") else str(word[0].lower() in name.lower())
+
+    try:
+        return _value(ast.parse(re.sub(r"[^\s()]+", truth, keyword.strip()) or "True", mode="eval").body)
+    except SyntaxError:
+        return True
+
+
+def _value(node: ast.expr) -> bool:
+    match node:
+        case ast.BoolOp(op=op, values=values):
+            return (all if isinstance(op, ast.And) else any)(map(_value, values))
+        case ast.UnaryOp(operand=operand):
+            return not _value(operand)
+    return bool(getattr(node, "value", True))

@@ -1,77 +1,73 @@
 """Which baseline holds each model of a run, and what a run writes to one."""
 
-import os
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from statistics import fmean
+from collections.abc import Iterator, Sequence
 
 from llm_economist.errors import SetupError
-from llm_economist.players.models import Parameters
-from pytest_econ.analysis.baseline import Baseline, Entry, default_path, read_baseline, update_baseline
-from pytest_econ.analysis.gate import Gate, GateResult
-from pytest_econ.controller.request import Request
-from pytest_econ.files import require_writable
-from pytest_econ.plan import Case
-from pytest_econ.records import Record, grouped
+from llm_economist.files import relative
+from llm_economist.text import first_few
+from pytest_econ.analysis.gate import Gate
+from pytest_econ.analysis.verdict import has_failed, verdicts_on
+from pytest_econ.config.settings import Settings
+from pytest_econ.store.baseline import Baseline, Entry, read_baseline, update_baseline
+from pytest_econ.store.files import require_writable
+from pytest_econ.store.manifest import BaselineInForce, Manifest
+from pytest_econ.store.records import Record, by_case, grouped, scored
 
 
-class Baselines:
-    def __init__(self, request: Request, cases: Sequence[Case]) -> None:
-        """Refuses a file that cannot do its job, before any call."""
-        self._request = request
-        self._cases = sorted(cases, key=lambda case: case.key)  # not as dealt, which depends on the workers
-        self._updating = bool(request.choices.get("update_baseline"))
-        self._files: dict[str, Baseline] = {}
-        is_strict = "baseline" in request.choices and not self._updating
-        for model in dict.fromkeys(case.model for case in cases):
-            path = self._path(model)
-            if is_strict and not path.exists():
-                raise SetupError(f"the baseline {path} does not exist; record it with --econ-update-baseline")
-            if path.exists():
-                self._files[model] = read_baseline(path)
-            if self._updating:
-                require_writable(path)
-                if model in self._files and (owner := self._files[model].model) != model:
-                    raise SetupError(
-                        f"the baseline {path} holds the scores of {owner}; delete it, or name another file"
-                    )
-            if is_strict and (gate := self._gate(model, {})).uncovered:
-                raise SetupError(
-                    f"the baseline {path} does not cover {gate.describe_uncovered()}; match its cells, seeds and "
-                    "sizes, or record them with --econ-update-baseline"
-                )
-
-    def gates(self, parameters: Mapping[str, Parameters]) -> dict[str, Gate]:
-        return {} if self._updating else {model: self._gate(model, parameters[model]) for model in self._files}
-
-    def update(self, passed: Sequence[Sequence[Record]]) -> list[str]:
-        """Record these tests' repeats, and say what was done."""
-        notes = []
-        for model, planned in Counter(case.model for case in self._cases).items() if self._updating else ():
-            entries = [Entry.of(repeats) for repeats in passed if repeats[0].model == model]
-            if entries:
-                update_baseline(self._path(model), model, entries)
-            left_out = "; the rest did not pass" if len(entries) < planned else ""
-            notes.append(f"recorded {len(entries)} of {planned} tests in {self._name(model)}{left_out}")
-        return notes
-
-    def _gate(self, model: str, parameters: Parameters) -> Gate:
-        cases = [(case.cell, case.seed) for case in self._cases if case.model == model]
-        return Gate.of(model, self._name(model), self._files[model], cases, parameters)
-
-    def _path(self, model: str) -> Path:
-        return self._request.choices.get("baseline") or default_path(self._request.root, model)
-
-    def _name(self, model: str) -> str:
-        return os.path.relpath(self._path(model), self._request.root)
+def baselines_in_force(settings: Settings, manifest: Manifest) -> dict[str, BaselineInForce]:
+    """Refuses a file that cannot do its job, before any call."""
+    in_force = {}
+    for model, keys in grouped(manifest.cases, lambda case: case.model).items():
+        path, cases = settings.baseline_path(model), [(manifest.cells[key.cell], key.seed) for key in keys]
+        if settings.is_strict and not path.exists():
+            raise SetupError(f"the baseline {path} does not exist; record it with --econ-update-baseline")
+        if settings.options.update_baseline:
+            require_writable(path)
+        if not path.exists():
+            continue
+        whole = read_baseline(path)
+        own = whole.model_copy(update={"entries": [e for cell in dict(cases) for e in whole.entries_for(cell)]})
+        baseline = BaselineInForce(name=relative(path, settings.root), is_strict=settings.is_strict, content=own)
+        gate = Gate.of(model, baseline, cases)
+        if settings.options.update_baseline:
+            _refuse_harmful_update(settings, gate)
+        elif settings.is_strict and gate.uncovered:
+            raise SetupError(
+                f"the baseline {path} does not cover {gate.describe_uncovered()}; match its cells, seeds and "
+                "sizes, or record them with --econ-update-baseline"
+            )
+        else:
+            in_force[model] = baseline
+    return in_force
 
 
-def judge(gates: Mapping[str, Gate], records: Sequence[Record]) -> list[GateResult]:
-    results = []
-    for model, gate in gates.items():
-        scored = [r for r in records if r.model == model and r.outcome != "error" and gate.covers(r.cell, r.seed)]
-        span = fmean([(record.oracle or 0) - (record.chance or 0) for record in scored] or [0])
-        by_case = grouped(scored, lambda record: (record.cell, record.seed))
-        results.append(gate.judge({key: [r.measures() for r in repeats] for key, repeats in by_case.items()}, span))
-    return results
+def _refuse_harmful_update(settings: Settings, gate: Gate) -> None:
+    if gate.recorded_by != gate.model:
+        raise SetupError(
+            f"the baseline {gate.baseline} holds the scores of {gate.recorded_by}; delete it, or name another file"
+        )
+    most = max((len(entry.score) for entries in gate.entries.values() for entry in entries.values()), default=0)
+    if settings.mode == "replay" and most > (repeats := settings.options.repeats) and not settings.repeats_were_typed:
+        raise SetupError(
+            f"the baseline {gate.baseline} has {most} repeats and this replay only {repeats}, so its noise would be "
+            f"lost; resume the run with --econ-update-baseline to play the rest, or add --econ-repeats={repeats}"
+        )
+
+
+def record_baselines(settings: Settings, manifest: Manifest, records: Sequence[Record]) -> Iterator[str]:
+    """Record the tests that passed, and say what was done."""
+    passed = [repeats for repeats in by_case(records).values() if _has_passed(repeats)]
+    for model, planned in grouped(manifest.cases, lambda case: case.model).items():
+        path, entries = settings.baseline_path(model), [Entry.of(own) for own in passed if own[0].model == model]
+        had = {entry.key: len(entry.score) for entry in read_baseline(path).entries} if path.exists() else {}
+        if entries:
+            update_baseline(path, Baseline(model=model, files=manifest.model(model).files, entries=entries))
+        left_out = "; the rest did not pass" if len(entries) < len(planned) else ""
+        yield f"recorded {len(entries)} of {len(planned)} tests in {relative(path, settings.root)}{left_out}"
+        if thinner := [f"{e.cell} seed {e.seed}" for e in entries if len(e.score) < had.get(e.key, 0)]:
+            yield f"warning: it now has fewer repeats than before of {first_few(thinner)}"
+
+
+def _has_passed(repeats: Sequence[Record]) -> bool:
+    is_excused = "xfailed" in verdicts_on(repeats).values()
+    return len(scored(repeats)) == len(repeats) and not has_failed(repeats) and not is_excused

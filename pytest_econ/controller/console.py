@@ -1,12 +1,14 @@
-"""Live progress: in place on a terminal, and a plain line every half minute in a log."""
+"""What is said while tests run. Progress is in place on a terminal, and a plain line every half minute in a log."""
 
 import contextlib
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
 
-from pytest_econ.controller.tally import Tally
+from llm_economist.text import printable
+from pytest_econ.exchange.tally import Tally
 from pytest_econ.reports.formats import duration, spending
 
 TERMINAL_SECONDS = 0.5
@@ -17,7 +19,7 @@ _DRAW = "\x1b7\x1b[?7l\x1b[K  {}\x1b[?7h\x1b8"
 _ERASE = "\x1b[K"
 
 
-class Progress:
+class Console:
     def __init__(self, tally: Tally, steps: int, calls: int) -> None:
         self._tally = tally
         self._steps = steps
@@ -41,10 +43,17 @@ class Progress:
         time_left = (
             f", about {duration((time.monotonic() - self._started) * left / done)} left" if done > 0 < left else ""
         )
+        steps = f"{min(tally.steps, self._steps):,}/{self._steps:,} steps, " if self._steps else ""
         return (
-            f"econ: {min(tally.steps, self._steps):,}/{self._steps:,} steps, {tally.usage.calls:,} calls, "
+            f"econ: {steps}{tally.usage.calls:,} calls, "
             f"{tally.retries:,} retries, {spending(tally.usage, tally.known_cost)}{time_left}"
         )
+
+    def say(self, text: str) -> None:
+        """At once, from any thread."""
+        with self.out_of_the_way():
+            if not self._done.is_set():
+                self._write("\necon: {}\n".format(printable(text, keep="\n")))
 
     @contextlib.contextmanager
     def out_of_the_way(self) -> Iterator[None]:
@@ -69,4 +78,4 @@ class Progress:
 
     def _write(self, text: str) -> None:
         with contextlib.suppress(OSError):  # the reader of a pipe has gone
-            os.write(self._output, text.encode())
+            os.write(self._output, text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))

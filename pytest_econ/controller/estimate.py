@@ -1,42 +1,47 @@
 """What a run would take, without a call: the real prompts, over a history of random play."""
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from llm_economist.cells import Cell
-from llm_economist.episode import play_script
-from llm_economist.players.calls import Usage
-from llm_economist.players.models import Model
-from llm_economist.players.prices import priced
+from llm_economist.calls.call import Completion, Usage
+from llm_economist.calls.prices import priced
+from llm_economist.game.drivers import play_script
+from llm_economist.game.questions import Question, Role
+from llm_economist.players.kind import ROLES, CalledKind, Sitting
+from llm_economist.players.kinds import kind_of
 from llm_economist.players.scripted import Random
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.questions import Question
-from llm_economist.seats.replies import asks_for_thought
-from llm_economist.world import World
-from pytest_econ.plan import Case
-from pytest_econ.reports.formats import Section, Table, dollars, model_label
-from pytest_econ.settings import Settings
+from llm_economist.scenarios.cells import Cell
+from llm_economist.wording.replies import asks_for_thought
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.messages import Case
+from pytest_econ.reports.formats import Section, Table, dollars
 
 CHARS_PER_TOKEN = 2.2  # the prompts are mostly digits
-ANSWER_TOKENS, THOUGHT_TOKENS = 12, 60
+ANSWER_TOKENS, THOUGHT_TOKENS, WORKING_TOKENS = 12, 60, 250
 
 
 def estimate(cases: Sequence[Case], settings: Settings, answered: int) -> Section:
-    by_model: dict[str, Usage] = {}
-    for case in cases:
-        episode = _episode_usage(settings.model(case.model), case.cell)
-        by_model[case.model] = sum([episode] * settings.repeats, by_model.get(case.model, Usage()))
-    rows = {model_label(name, settings.model(name).is_scripted): usage for name, usage in by_model.items()}
-    if len(rows) > 1:
-        rows["total"] = sum(by_model.values(), Usage())
+    rows: dict[str, Usage] = {}
+    for (name, cell), tests in Counter((case.model, case.cell) for case in cases).items():
+        kind = kind_of(settings.model(name))
+        rows.setdefault(kind.label, Usage())
+        for role in ROLES:
+            if isinstance(callee := kind.seated(role), CalledKind) and cell.calls[role]:
+                rows[kind.label] += _usage(
+                    callee, cell, role, settings.options.wording, tests * settings.options.repeats
+                )
     notes = [
-        f"Nothing was called. Tokens are counted at {CHARS_PER_TOKEN} characters each, with no prompt cache.",
-        "Hidden reasoning, re-asks, tie-breaking repeats and one check per model come on top.",
+        f"Nothing was called. Tokens are counted at {CHARS_PER_TOKEN} characters each, with no prompt cache, and are "
+        "good to about 25% either way; a player that repeats its hours is sent fewer.",
+        "Hidden reasoning, re-asks, tie-breaking and confirming repeats, and one check per model come on top.",
         *([f"The run's folder holds {answered:,} replies, which are not paid for again."] if answered else []),
     ]
-    if any(usage.cost_usd is None for usage in by_model.values()):
+    if any(usage.cost_usd is None for usage in rows.values()):
         notes.append("A cost is unknown where the endpoint has no list price for the model: give one in econ.toml.")
+    if len(rows) > 1:
+        rows["total"] = sum(rows.values(), Usage())
     table = Table(
         ["model", "calls", "input tokens", "output tokens", "cost"],
         [
@@ -47,31 +52,33 @@ def estimate(cases: Sequence[Case], settings: Settings, answered: int) -> Sectio
     return Section("Estimate", table, notes)
 
 
-def _episode_usage(model: Model, cell: Cell) -> Usage:
-    if model.is_scripted:
-        return Usage()
-    calls, input_tokens, output_tokens = _tokens(cell)
+def _usage(callee: CalledKind, cell: Cell, role: Role, wording: int, episodes: int) -> Usage:
+    model, sizes = callee.model, _sizes(cell, wording)
+    calls, output = sizes[role, "calls"], sizes[role, "output"]
+    sent = (sizes[role, "characters"] + calls * len(model.system_text or "")) / CHARS_PER_TOKEN
     # One average call is priced, because list prices can rise with the length of a prompt.
-    average = Usage(1, input_tokens // calls, 0, output_tokens // calls, None)
-    if model.is_command:
-        average = Usage(1, None, None, None, None)
-    cost = priced(average, model.price, model.model, model.base_url).cost_usd
-    return Usage(calls, input_tokens, 0, output_tokens, cost and cost * calls)
+    average = callee.as_metered(Usage(1, round(sent / calls), 0, round(output / calls), None))
+    cost = priced(Completion("", usage=average), model.price, model.model, model.base_url).cost_usd
+    return Usage(episodes * calls, episodes * round(sent), 0, episodes * output, cost and episodes * calls * cost)
 
 
 @functools.cache
-def _tokens(cell: Cell) -> tuple[int, int, int]:
-    world = World(cell, seed=0)
-    prompter, script = Prompter(world), Random(seed=0)
-    calls = characters = output_tokens = 0
+def _sizes(cell: Cell, wording: int) -> Counter[tuple[Role, str]]:
+    sitting, script, sizes = Sitting(cell.drawn(seed=0), wording=wording), Random(seed=0), Counter[tuple[Role, str]]()
+    prompter = sitting.prompter()
 
     def count(question: Question) -> Sequence[Any]:
-        nonlocal calls, characters, output_tokens
-        seats = len(question.seats)
-        calls += seats
-        characters += seats * len(prompter.prompt(question, question.seats[-1]))
-        output_tokens += seats * (ANSWER_TOKENS + THOUGHT_TOKENS * asks_for_thought(question.kind, cell.prompt_algo))
+        seats, role = question.seats, question.role
+        sampled = seats[:: -max(1, len(seats) // 5)]  # seats can have prompts of different kinds
+        thought = THOUGHT_TOKENS if question.text is None else WORKING_TOKENS
+        sizes[role, "calls"] += len(seats)
+        sizes[role, "characters"] += (
+            len(seats) * sum(len(prompter.prompt(question, s)) for s in sampled) // len(sampled)
+        )
+        sizes[role, "output"] += len(seats) * (
+            ANSWER_TOKENS + thought * asks_for_thought(question.kind, cell.prompt_algo)
+        )
         return script(question)
 
-    play_script(world, count)
-    return calls, round(characters / CHARS_PER_TOKEN), output_tokens
+    play_script(sitting.scenario.play(), count)
+    return sizes

@@ -1,27 +1,29 @@
 """The controller's side of a run that may hold no episode.
 
-Under xdist the controller collects nothing, so it cannot know whether episodes are coming. The hub gives every
+Under xdist the controller collects nothing, so it cannot know whether episodes are coming. The gateway gives every
 worker a link, and loads the controller when the first one uses it.
 """
 
+import os
 import threading
-import warnings
 from collections.abc import Generator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_econ import options
-from pytest_econ.link import Link, Message, Peer
+from pytest_econ.config import sources
+from pytest_econ.exchange.link import Link, Message, Peer
 
 if TYPE_CHECKING:
-    from pytest_econ.controller.session import Controller
+    from pytest_econ.controller.hooks import Controller
 
 CHANNEL_KEY = "econ_channel"
+MOST_FOR_SCRIPTS = 4
 
 
-class Hub:
+class Gateway:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._controller: Controller | None = None
@@ -31,7 +33,7 @@ class Hub:
     def controller(self) -> "Controller":
         with self._loading:
             if self._controller is None:
-                from pytest_econ.controller.session import Controller
+                from pytest_econ.controller.hooks import Controller
 
                 self._controller = Controller(self._config)
         return self._controller
@@ -45,10 +47,15 @@ class Hub:
         if message is not None:
             self.controller().desk.handle(peer, message)
         elif self._controller:
-            self._controller.desk.leave(peer)
+            self._controller.desk.on_leave(peer)
 
-    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
-        options.refuse_unknown_ini_key(str(warning_message.message))
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        if config.getvalue("dist") != "load" or not _may_call_a_model(config):
+            return None
+        from pytest_econ.controller.scheduler import LongestFirst
+
+        return LongestFirst(config, log, lambda: self._controller.desk.planned if self._controller else None)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
@@ -73,15 +80,36 @@ class Hub:
             self._start()
         result = yield
         if self._controller:
-            self._controller.hold_to_baselines(session)
+            self._controller.judge_whole_run(session)
         return result
 
     def _start(self) -> None:
         if self._controller and self._controller.desk.planned:
             remote = sum(map(_is_remote, self._places))
             self._controller.start(remote, has_local_workers=remote < len(self._places) or not remote)
-        elif any(word.startswith("--econ-baseline=") for word in options.typed_arguments(self._config)):
+        elif any(word.startswith("--econ-baseline=") for word in sources.typed_arguments(self._config)):
             raise pytest.UsageError("--econ-baseline: no test that uses the episode fixture is selected")
+
+
+def auto_workers(config: pytest.Config) -> int | None:
+    """For `-n auto`. None leaves the choice to xdist."""
+    if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or config.option.collectonly:
+        return None
+    is_our_suite = bool(config.args) and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}
+    if _may_call_a_model(config):
+        from pytest_econ.controller.autoscale import workers_for_waiting
+
+        if workers := workers_for_waiting(config):
+            return workers if is_our_suite else max(workers, os.cpu_count() or 1)
+    return min(os.cpu_count() or 1, MOST_FOR_SCRIPTS) if is_our_suite else None
+
+
+def _may_call_a_model(config: pytest.Config) -> bool:
+    """From the options' text alone, since the models' own code is slow to import."""
+    given = sources.from_either(config)
+    return bool(given.keys() & {"matrix", "resume"}) or not all(
+        name.startswith("scripted:") for name in given.get("model", [])
+    )
 
 
 def _is_remote(spec: Any) -> bool:

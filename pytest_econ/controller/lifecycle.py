@@ -1,116 +1,146 @@
-"""One run, from the checks before it to the files after it. `session` ties it to pytest's hooks."""
+"""One run, from the checks before it to the files after it. `hooks` ties it to pytest."""
 
 import dataclasses
-import os
-import platform
+import itertools
+import threading
 import time
-import uuid
-from datetime import UTC, datetime
-from importlib.metadata import version
+from concurrent.futures import Future
 
 import pytest
 from filelock import FileLock, Timeout
 
-from llm_economist.episode import planned_calls
-from llm_economist.errors import EconError, Outage, SetupError
-from llm_economist.players.connections import Checked
-from llm_economist.players.journal import repriced
-from llm_economist.players.ledger import Budget, Ledger
-from llm_economist.text import first_few
-from pytest_econ.controller import commands, preflight
-from pytest_econ.controller.baselines import Baselines, judge
-from pytest_econ.controller.desk import Desk, Opening
+from llm_economist.calls.ledger import Budget, Ledger
+from llm_economist.calls.model import Checked
+from llm_economist.errors import EconError, SetupError, Stopped
+from llm_economist.players.kind import ROLES
+from llm_economist.players.kinds import kind_of
+from llm_economist.text import counted, first_few
+from pytest_econ.analysis.merge import in_order
+from pytest_econ.analysis.thresholds import held, lift_threshold
+from pytest_econ.analysis.verdict import gates_of, has_failed, judge, verdicts_on
+from pytest_econ.config.settings import Settings
+from pytest_econ.controller import advice, preflight
+from pytest_econ.controller.baselines import record_baselines
+from pytest_econ.controller.manifests import folder_for, manifest_for
 from pytest_econ.controller.outcomes import Outcomes
-from pytest_econ.controller.request import Request
-from pytest_econ.files import require_writable, writing
-from pytest_econ.folder import Manifest, RunFolder
-from pytest_econ.plan import Brief, Plan
+from pytest_econ.exchange.desk import Desk, Opening, as_econ_error
+from pytest_econ.exchange.messages import Brief, Plan, Share
 from pytest_econ.reports.report import Report, RunFacts, build_report
 from pytest_econ.reports.writer import write_reports
+from pytest_econ.store.files import require_writable, writing
+from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.records import Record, by_case, scored
+
+CANCEL_SECONDS = 2
 
 
 class Run:
-    def __init__(self, config: pytest.Config, request: Request, plan: Plan, desk: Desk) -> None:
-        self.request = request
+    def __init__(self, config: pytest.Config, settings: Settings, plan: Plan, desk: Desk, shares: int) -> None:
+        """Refuses all that can be refused without a key or a call. `shares` is how many ways the limits are split."""
+        self.settings = settings
         self.cases = plan.cases
-        self.outcomes = Outcomes(plan, request.settings)
-        self._config = config
-        self._desk = desk
+        self.setup_failure: EconError | None = None
+        """Why the run could not be opened. Nothing is written then."""
+        self._config, self._desk, self._shares = config, desk, shares
         self._started = time.monotonic()
-        self._is_replay = request.settings.mode == "replay"
-        played = {case.model for case in self.cases}
-        self.models = [model for model in request.settings.models if model.name in played]
-        self._paying = [model for model in self.models if not model.is_scripted and not self._is_replay]
-        selected = {case.key for case in self.cases}
-        self._unselected = [key for key in request.earlier.cases if key not in selected] if request.earlier else []
-        self._still_unplayed = self._unplayed_before() if request.settings.mode == "resume" else []
-        self.manifest = self._new_manifest()
-        self.folder = self._choose_folder()
-        self._json_path = request.choices.get("json", self.folder.path / "report.json")
+        self._has_folder = False
+        self._beginning = threading.Lock()
+        self._opening: threading.Thread | None = None
+        self._preflight = preflight.Preflight(settings.root, settings.options.wording, lambda line: desk.say(line))
+
+        source = settings.options.resume or settings.options.replay
+        if settings.options.resume:
+            self._lock(RunFolder(settings.options.resume))
+        earlier = RunFolder(source).read_manifest() if source else None
+        self.manifest = manifest_for(settings, self.cases, earlier)
+        self.folder = folder_for(settings, self.manifest)
+        self._journals = RunFolder(source) if source else self.folder
+        self._json_path = settings.options.json or self.folder.path / "report.json"
         require_writable(self.folder.path, is_folder=True)
         require_writable(self._json_path)
-        self._baselines = Baselines(request, self.cases)
+
+        self._callees = {} if settings.mode == "replay" else preflight.callees_of(self.cases, settings)
+        self._count_earlier_usage()
+        self._share()
+        selected = {case.key for case in self.cases}
+        self._unselected = dict.fromkeys(case for case in (earlier.cases if earlier else ()) if case not in selected)
+        self.outcomes = Outcomes(plan, settings, self._earlier_records(), self._with_usage)
 
     def planned_calls(self) -> int:
-        paying = {model.name for model in self._paying}
-        return self.request.settings.repeats * sum(planned_calls(c.cell) for c in self.cases if c.model in paying)
+        kinds = {model.name: kind_of(model) for model in self.settings.models}
+        calls = (
+            c.cell.calls[role] for c in self.cases for role in ROLES if not kinds[c.model].seated(role).is_scripted
+        )
+        return self.settings.options.repeats * sum(calls) if self._callees else 0
+
+    def open(self) -> Future[Opening]:
+        """Check the models and write the manifest, on a thread, since the workers' links must go on being served."""
+        opened: Future[Opening] = Future()
+
+        def open_or_fail() -> None:
+            try:
+                opened.set_result(self._open())
+            except Exception as error:
+                self.setup_failure = None if isinstance(error, Stopped) else as_econ_error(error)
+                opened.set_exception(error)
+
+        self._opening = threading.Thread(target=open_or_fail, daemon=True, name="econ-check")
+        self._opening.start()
+        return opened
+
+    def cancel_opening(self) -> None:
+        self._preflight.cancel()
+        if self._opening:
+            self._opening.join(CANCEL_SECONDS)
+
+    def add(self, report: pytest.TestReport) -> None:
+        if records := self.outcomes.add(report):
+            self._begin_folder()
+            self.folder.add_records(records)
+
+    def judge(self) -> None:
+        records = self.outcomes.records()
+        self.manifest.gates = [judge(gate, records) for gate in gates_of(self.manifest).values()]
 
     def missing(self) -> list[str]:
         """What was planned, now or by the run that this one resumes, and has not ended."""
-        return self.outcomes.missing() + self._still_unplayed
-
-    def open(self, remote_workers: int, has_local_workers: bool) -> None:
-        """Check the models, write the manifest, and let the desk serve episodes."""
-        request, manifest, tally = self.request, self.manifest, self._desk.tally
-        if request.settings.mode == "resume":
-            self._lock_folder()
-        self._count_earlier_usage()
-        max_calls, max_cost = request.choices.get("max_calls"), request.choices.get("max_cost")
-        budget = dataclasses.replace(tally.charged, max_calls=max_calls, max_cost=max_cost)
-        shares = remote_workers + has_local_workers
-        preflight.even_share(self._paying, budget, tally.charged, shares)
-        troubles = self._check_models(budget)
-        share = preflight.even_share(self._paying, budget, tally.charged, shares)
-
-        parameters = {model.name: model.parameters() for model in self.models}
-        parameters |= {name: checked.parameters for name, checked in manifest.checks.items()}
-        self._gates = self._baselines.gates(parameters)
-        if request.settings.mode != "resume":
-            self._lock_folder()
-            self.folder.write_records([])
-        self.folder.prepare("runs.jsonl")
-        self.folder.write_manifest(manifest)
-
-        journals = request.source or self.folder
-        brief = Brief(
-            journals=str(journals.path),
-            shown_folder=commands.shown(journals.path, self._config),
-            parameters=parameters,
-            gates=self._gates,
-            rerun_commands={m.name: commands.rerun_command(self._config, request, m.name) for m in self.models},
+        earlier = by_case(scored(self.outcomes.carried())) if self.settings.mode == "resume" else None
+        short = (
+            c
+            for c in self._unselected
+            if earlier is not None and len(earlier.get(c, ())) < self.settings.options.repeats
         )
-        own = share.model_copy(deep=True)
-        self._desk.open(Opening(brief, journals, Ledger(own.limits, own.budget), share))
-        for model, trouble in troubles.items():
-            self._desk.halt(trouble, model)
+        return self.outcomes.unfinished() + list(map(str, short))
 
-    def judge(self) -> None:
-        self.manifest.gates = judge(self._gates, self.outcomes.records())
+    def is_unfinished(self) -> bool:
+        return bool(self.missing()) or any(record.outcome == "error" for record in self.outcomes.records())
 
     def finish(self, exit_status: int, notes: list[str]) -> Report:
         """The paid work is saved first, so that a report that cannot be written loses nothing."""
-        records, tally = self.outcomes.records(), self._desk.tally
+        manifest, tally, skipped = self.manifest, self._desk.tally, self.outcomes.skipped()
+        records = in_order(self.outcomes.records(), manifest)
         self.judge()
-        self.folder.write_manifest(self.manifest)
-        earlier = self.folder.read_records() if self.request.settings.mode == "resume" else []
-        self.folder.write_records(list({record.place: record for record in earlier + records}.values()))
+        manifest.cases = [case for case in manifest.cases if case not in skipped]
+        self._begin_folder()
+        self.folder.write_records(records)
+        self.folder.write_manifest(manifest)
+        if self.settings.options.update_baseline:
+            notes = [*record_baselines(self.settings, manifest, records), *notes]
+            if not self.is_unfinished():  # until then, a resume goes on recording
+                manifest.choices = {
+                    k: v for k, v in manifest.choices.items() if k not in ("update_baseline", "baseline")
+                }
+                self.folder.write_manifest(manifest)
+        if skipped and manifest.baselines:
+            notes = [*notes, f"skipped, and so not compared with the baseline: {counted(len(skipped), 'test')}"]
         if self._unselected:
+            done = "kept as they were" if self.settings.mode == "resume" else "left out"
             notes = [
                 *notes,
-                f"left out, since no selected test plays them: {first_few(list(map(str, self._unselected)))}",
+                f"{done}, since no selected test plays them: {first_few(list(map(str, self._unselected)))}",
             ]
         facts = RunFacts(
-            mode=self.request.settings.mode,
+            mode=self.settings.mode,
             duration_s=round(time.monotonic() - self._started, 3),
             exit_status=exit_status,
             usage=tally.usage,
@@ -118,77 +148,96 @@ class Run:
             retries=tally.retries,
             tests=dict(sorted(self.outcomes.tests.items())),
             missing=self.missing(),
-            notes=self._baselines.update(self.outcomes.passed()) + notes,
+            notes=self.settings.notes + notes,
         )
-        report = build_report(self.manifest, records, facts)
+        report = build_report(manifest, records, facts)
         write_reports(report, self.folder.path, self._json_path)
         return report
 
-    def _unplayed_before(self) -> list[str]:
-        records = self.request.source.read_records() if self.request.source and self._unselected else []
-        scored = {record.place[:3] for record in records if record.outcome != "error"}
-        return [str(key) for key in self._unselected if key not in scored]
+    def _open(self) -> Opening:
+        manifest, config, settings = self.manifest, self._config, self.settings
+        for callee in self._callees.values():
+            callee.kind.require_secrets()
+        unchecked = {name: callee for name, callee in self._callees.items() if name not in manifest.checks}
+        for name, result in self._preflight.run(unchecked, self._budget()).items():
+            if isinstance(result, Checked):
+                manifest.checks[name] = result
+                self._desk.tally.add(result.usage)
+            else:  # it never starts unadapted
+                self._desk.halt(result, name)
+        for name, callee in self._callees.items() if settings.options.max_cost else ():
+            if name in manifest.checks:
+                preflight.require_known_cost(callee.kind.model, manifest.checks[name])
+        self._begin_folder()
+        self.folder.write_manifest(manifest)
 
-    def _new_manifest(self) -> Manifest:
-        now, request = datetime.now(UTC), self.request
-        packages = ("pytest-econ", "pytest", "numpy", "scipy", "openai")
-        manifest = request.earlier or Manifest(
-            id=f"{now:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}",
-            started=now.isoformat(timespec="seconds"),
-            versions={"python": platform.python_version(), **{name: version(name) for name in packages}},
+        share = self._share()
+        own = share.model_copy(deep=True)
+        ledger = Ledger(own.limits, own.budget)
+        for name in unchecked:
+            ledger.pace(name)
+        everyone = {callee.model.name: callee for model in settings.models for callee in kind_of(model).callees}
+        brief = Brief(
+            journals=str(self._journals.path),
+            shown_journals=advice.shown(self._journals.path, config),
+            shown_folder=advice.shown(self.folder.path, config),
+            checks={name: manifest.checks.get(name) or callee.unchecked() for name, callee in everyone.items()},
+            gates=gates_of(manifest),
+            rerun_commands={
+                model.name: advice.rerun_command(config, settings, model.name) for model in settings.models
+            },
         )
-        for case in self.cases:
-            if manifest.cells.setdefault(case.cell.name, case.cell) != case.cell:
-                other = "the recorded run's" if request.earlier else "another test's"
-                raise SetupError(f"the cell {case.cell.name} differs from {other} cell of that name; rename it")
-        manifest.choices = request.remembered_choices()
-        manifest.failure_cost = request.settings.failure_cost
-        manifest.models = [model.public() for model in request.settings.models]
-        manifest.cases = sorted({*manifest.cases, *(case.key for case in self.cases)})
-        manifest.gates = []
-        if request.source and self._is_replay:
-            manifest.replay_of = os.path.relpath(request.source.path, request.root)
-        return manifest
+        return Opening(brief, self._journals, ledger, share)
 
-    def _choose_folder(self) -> RunFolder:
-        request = self.request
-        if request.source and not self._is_replay:
-            return request.source
-        name = (
-            f"{datetime.now(UTC):%Y%m%d-%H%M%S}-replay-{uuid.uuid4().hex[:6]}" if self._is_replay else self.manifest.id
-        )
-        folder = RunFolder(request.choices.get("dir", request.root / "econ-runs" / name))
-        if any(folder.journals()):
-            raise SetupError(f"{folder.path} holds a paid run; go on with --econ-resume, or choose another --econ-dir")
-        return folder
+    def _budget(self) -> Budget:
+        options = self.settings.options
+        return dataclasses.replace(self._desk.tally.charged, max_calls=options.max_calls, max_cost=options.max_cost)
 
-    def _lock_folder(self) -> None:
-        lock = FileLock(self.folder.path / ".lock", timeout=0, thread_local=False)
-        with writing(self.folder.path):
+    def _share(self) -> Share:
+        models = [callee.kind.model for callee in self._callees.values()]
+        return preflight.even_share(models, self._budget(), self._desk.tally.charged, self._shares)
+
+    def _begin_folder(self) -> None:
+        with self._beginning:
+            if not self._has_folder and self.settings.mode != "resume":
+                self._lock(self.folder)
+                self.folder.write_records([])
+                self.folder.write_manifest(self.manifest)
+            self._has_folder = True
+
+    def _lock(self, folder: RunFolder) -> None:
+        lock = FileLock(folder.path / ".lock", timeout=0, thread_local=False)
+        with writing(folder.path):
             try:
                 lock.acquire()
             except Timeout:
-                raise SetupError(f"another run is using {self.folder.path}") from None
+                raise SetupError(f"another run is using {folder.path}") from None
         self._config.add_cleanup(lock.release)
 
     def _count_earlier_usage(self) -> None:
-        models = self.request.settings.models
-        for model in models:
-            if checked := self.manifest.checks.get(model.name):
-                self._desk.tally.add(repriced(checked.usage, model))
-        for usage in self.request.source.recorded_usage(models) if self.request.source else ():
+        models, checks = self.settings.models, self.manifest.checks
+        callees = {callee.model.name: callee.model for model in models for callee in kind_of(model).callees}
+        for name in callees.keys() & checks.keys():
+            checks[name].usage = preflight.usage_of_check(checks[name], callees[name])
+        spent = [checked.usage for name, checked in checks.items() if name in callees]
+        for usage in itertools.chain(spent, self._journals.recorded_usage(models)):
             self._desk.tally.add(usage)
 
-    def _check_models(self, budget: Budget) -> dict[str, EconError]:
-        """What stops a model from the start. An outage does not: the episodes are more patient than the check."""
-        for model in self._paying:
-            model.api_key()
-        unchecked = [model for model in self._paying if model.name not in self.manifest.checks]
-        results = preflight.check_models(unchecked, budget, self._config.invocation_params.dir)
-        for name, result in results.items():
-            if isinstance(result, Checked):
-                self.manifest.checks[name] = result
-                self._desk.tally.add(result.usage)
-        for model in self._paying if budget.max_cost else ():
-            preflight.require_known_cost(model, self.manifest.checks.get(model.name) or results[model.name])
-        return {name: error for name, error in results.items() if not isinstance(error, Checked | Outage)}
+    def _with_usage(self, record: Record) -> Record:
+        return self._journals.with_recorded_usage(record, self.settings.model(record.model))
+
+    def _earlier_records(self) -> list[Record]:
+        """At today's prices. Stricter thresholds apply to them at once, but only its own test can clear a failure."""
+        options, gates, records = self.settings.options, gates_of(self.manifest), []
+        for case, repeats in by_case(self.folder.read_records() if options.resume else ()).items():
+            if case in self._unselected:
+                repeats = list(map(self._with_usage, repeats))
+            if "thresholds" in verdicts_on(repeats).values() and not has_failed(repeats) and scored(repeats) == repeats:
+                has_baseline = case.model in gates and gates[case.model].covers(case.cell, case.seed)
+                threshold = lift_threshold(options.min_lift, has_baseline)
+                repeats = [
+                    held(r.model_copy(update={"has_baseline": has_baseline}), threshold, options.min_score)
+                    for r in repeats
+                ]
+            records += repeats
+        return records

@@ -1,26 +1,38 @@
-"""Joins each test's reports to its records, so that ours never disagree with pytest about what passed."""
+"""Joins each test's reports to its records, so that ours never disagree with pytest about what passed.
+
+In a resume, what the folder already holds stands until the very test that found it has run again.
+"""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 import pytest
 
 from llm_economist.text import one_line
-from pytest_econ.plan import CaseKey, Payload, Plan
-from pytest_econ.records import Record, most_passed
-from pytest_econ.settings import Settings
+from pytest_econ.analysis.thresholds import held
+from pytest_econ.analysis.verdict import has_failed, verdicts_on
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.messages import Payload, Plan
+from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, most_passed, scored
 
 TestOutcome = Literal["passed", "failed", "error", "skipped"]
 _WORST_LAST = ("passed", "failed", "error")
 
 
 class Outcomes:
-    def __init__(self, plan: Plan, settings: Settings) -> None:
+    def __init__(
+        self, plan: Plan, settings: Settings, earlier: Sequence[Record], with_usage: Callable[[Record], Record]
+    ) -> None:
+        """`with_usage` reads from a record's journal what it used."""
         self.tests: dict[str, TestOutcome] = {}
         self._plan = plan
         self._settings = settings
+        self._earlier = by_case(earlier)
+        self._with_usage = with_usage
         self._reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
-        self._cases: dict[CaseKey, tuple[tuple[int, bool], list[Record]]] = {}
+        self._played: dict[CaseKey, tuple[tuple[int, bool], list[Record]]] = {}
+        self._verdicts: dict[CaseKey, dict[str, TestVerdict]] = defaultdict(dict)
 
     def add(self, report: pytest.TestReport) -> list[Record]:
         """The records that this report settles or changes, if it ends its test."""
@@ -31,38 +43,68 @@ class Outcomes:
         self._reports[report.nodeid].append(report)
         if report.when in ("setup", "call"):  # a crashed worker's report has no phase, and ends its test too
             return []
-        outcome, reason = _outcome(self._reports.pop(report.nodeid))
+        reports = self._reports.pop(report.nodeid)
+        outcome, reason = _outcome(reports)
         sent = getattr(report, "econ_payload", None)
         payload = Payload.model_validate_json(sent) if sent else None
-        if outcome == "skipped" and payload and any(record.outcome == "error" for record in payload.records):
+        if outcome == "skipped" and any(hasattr(r, "wasxfail") and "[NOTRUN]" not in r.wasxfail for r in reports):
             return []  # xfail excuses bad play, not an episode that never ended: the test stays missing
         self.tests[report.nodeid] = outcome
         if outcome == "skipped":
             return []
-        if payload is None:
-            model = self._settings.model(case.model)
-            payload = Payload(records=[case.blank_record(model, n) for n in range(self._settings.repeats)])
-            outcome = "error"
+        if payload is None:  # it crashed or timed out, or another fixture failed
+            blanks = (case.blank_record(self._settings, n) for n in range(self._settings.options.repeats))
+            payload, outcome = Payload(records=list(map(self._with_usage, blanks))), "error"
+        by_thresholds = payload.asserted and most_passed(payload.records) == (outcome == "passed")
+        if outcome != "error":
+            is_excused = not any(report.failed for report in reports) and outcome == "failed"
+            verdict: TestVerdict = "xfailed" if is_excused else "thresholds" if by_thresholds else outcome
+            self._verdicts[case.key][self._plan.names[report.nodeid]] = verdict
         # Of two tests with one case, the worse speaks for it; of two alike, the one that used the thresholds.
         rank = _WORST_LAST.index(outcome), payload.asserted
-        if case.key in self._cases and self._cases[case.key][0] >= rank:
-            return []
-        self._cases[case.key] = rank, _agreeing(payload, outcome, reason)
-        return self._cases[case.key][1]
-
-    def missing(self) -> list[str]:
-        return sorted(test for test in self._plan.tests if test not in self.tests)
+        if case.key not in self._played or rank > self._played[case.key][0]:
+            self._played[case.key] = rank, _agreeing(payload.records, outcome, reason, by_thresholds)
+        return self._records_of(case.key)
 
     def records(self) -> list[Record]:
-        """In an order that does not depend on the workers."""
-        models = [model.name for model in self._settings.models]
-        cells = {name: place for place, name in enumerate(self._settings.cells)}
-        keys = sorted(self._cases, key=lambda k: (models.index(k.model), cells.get(k.cell, len(cells)), k))
-        return [record for key in keys for record in self._cases[key][1]]
+        """Of the whole run."""
+        return [record for case in {**self._earlier, **self._played} for record in self._records_of(case)]
 
-    def passed(self) -> list[list[Record]]:
-        """The repeats of each case whose tests all passed."""
-        return [records for (rank, _), records in self._cases.values() if _WORST_LAST[rank] == "passed"]
+    def carried(self) -> list[Record]:
+        """Those that this session did not play."""
+        return [record for case, repeats in self._earlier.items() if case not in self._played for record in repeats]
+
+    def earlier_failures(self) -> list[list[Record]]:
+        """The cases that fail though no test of this session failed for them."""
+        unnoticed = (case for case in self._earlier if case not in self._played or self._played[case][0][0] == 0)
+        return list(filter(has_failed, map(self._records_of, unnoticed)))
+
+    def unfinished(self) -> list[str]:
+        return sorted(test for test in self._plan.tests if test not in self.tests)
+
+    def skipped(self) -> set[CaseKey]:
+        """The cases that no test wanted played."""
+        wanted = {case.key for test, case in self._plan.tests.items() if self.tests.get(test) != "skipped"}
+        return {case.key for case in self._plan.cases} - wanted - self._earlier.keys()
+
+    def _records_of(self, case: CaseKey) -> list[Record]:
+        earlier = self._earlier.get(case, [])
+        if case not in self._played:
+            return earlier
+        now, records = self._verdicts[case], self._played[case][1]
+        standing = {name: verdict for name, verdict in verdicts_on(earlier).items() if name and name not in now}
+        return [
+            r.model_copy(update={"tests": dict(sorted((standing | now).items()))}) for r in _held_to(standing, records)
+        ]
+
+
+def _held_to(standing: Mapping[str, TestVerdict], records: list[Record]) -> list[Record]:
+    """With the verdicts of the case's other tests, which were not run again."""
+    if len(scored(records)) < len(records) or not most_passed(records):
+        return records
+    if failed := [name for name, verdict in standing.items() if verdict == "failed"]:
+        return [record.model_copy(update={"outcome": "failed", "reason": f"{failed[0]} failed"}) for record in records]
+    return [held(r, r.threshold, r.min_score) for r in records] if "thresholds" in standing.values() else records
 
 
 def _outcome(reports: list[pytest.TestReport]) -> tuple[TestOutcome, str]:
@@ -78,13 +120,14 @@ def _outcome(reports: list[pytest.TestReport]) -> tuple[TestOutcome, str]:
     return "passed" if ran else "skipped", ""
 
 
-def _agreeing(payload: Payload, outcome: str, reason: str) -> list[Record]:
+def _agreeing(records: list[Record], outcome: str, reason: str, by_thresholds: bool) -> list[Record]:
     """Repeats keep their own verdicts only where those are what decided the test."""
-    records = payload.records
     if outcome == "error":
+        fault = next(filter(None, (record.fault for record in records)), None)
         return [
-            record if record.outcome == "error" and record.reason else record.as_error(reason) for record in records
+            record if record.outcome == "error" and record.reason else record.as_error(reason, fault)
+            for record in records
         ]
-    if payload.asserted and most_passed(records) == (outcome == "passed"):
+    if by_thresholds:
         return records
     return [record.model_copy(update={"outcome": outcome, "reason": reason or None}) for record in records]

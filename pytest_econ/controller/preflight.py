@@ -1,52 +1,98 @@
 """What is checked before any episode is paid for, and how the limits are shared out."""
 
 import asyncio
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from llm_economist.errors import EconError, Outage, SetupError
-from llm_economist.players.connections import Checked, Connections
-from llm_economist.players.journal import repriced
-from llm_economist.players.ledger import Budget, Ledger
-from llm_economist.players.models import Model
-from pytest_econ.plan import Share
+from llm_economist.calls.call import Completion, Usage
+from llm_economist.calls.ledger import Budget, Ledger, Limit
+from llm_economist.calls.model import Checked, Model
+from llm_economist.calls.prices import priced
+from llm_economist.errors import EconError, SetupError, Stopped
+from llm_economist.game.questions import Role
+from llm_economist.players.check import Say, check
+from llm_economist.players.connections import Connections
+from llm_economist.players.kind import ROLES, CalledKind
+from llm_economist.players.kinds import kind_of
+from llm_economist.scenarios.cells import Cell
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.messages import Case, Share
 
 
-def check_models(models: Sequence[Model], budget: Budget, started_in: Path) -> dict[str, Checked | EconError]:
-    """All at once. One model's outage or empty account is no reason to keep the others waiting."""
+@dataclass
+class Callee:
+    """A model that a run will call, with the cheapest cell and role in which to try it."""
 
-    async def check(connections: Connections, model: Model) -> Checked | EconError:
+    kind: CalledKind
+    cell: Cell
+    role: Role
+
+
+def callees_of(cases: Sequence[Case], settings: Settings) -> dict[str, Callee]:
+    found: dict[str, Callee] = {}
+    for name, cell in sorted({(c.model, c.cell): 0 for c in cases}, key=lambda pair: sum(pair[1].calls.values())):
+        for role in reversed(ROLES):
+            if isinstance(kind := kind_of(settings.model(name)).seated(role), CalledKind) and cell.calls[role]:
+                found.setdefault(kind.model.name, Callee(kind, cell, role))
+    return found
+
+
+@dataclass
+class Preflight:
+    """Checks models on the thread that calls `run`, until another thread cancels it."""
+
+    root: Path
+    wording: int
+    say: Say
+    _cancelled: bool = False
+    _running: list[asyncio.Task[object]] = field(default_factory=list)
+
+    def run(self, callees: Mapping[str, Callee], budget: Budget) -> dict[str, Checked | EconError]:
+        """All at once. A wrong set-up ends the run; an outage or an empty account stops only that model."""
         try:
-            return await connections.check(model)
-        except SetupError:
-            raise
-        except EconError as error:
-            return error
+            return asyncio.run(self._check_all(callees, budget)) if callees else {}
+        except asyncio.CancelledError:
+            raise Stopped("interrupted") from None
 
-    async def check_all() -> list[Checked | EconError]:
-        connections = Connections(Ledger({model.name: 1 for model in models}, budget), started_in)
-        checks = [asyncio.create_task(check(connections, model)) for model in models]
+    def cancel(self) -> None:
+        self._cancelled = True
+        for task in self._running:
+            with contextlib.suppress(RuntimeError):  # its loop is closed
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+    async def _check_all(self, callees: Mapping[str, Callee], budget: Budget) -> dict[str, Checked | EconError]:
+        ledger = Ledger({name: Limit(1, one.kind.model.requests_per_minute) for name, one in callees.items()}, budget)
+        connections = Connections(ledger, self.root, {name: one.kind.unchecked() for name, one in callees.items()})
+        checks = [asyncio.create_task(self._check(connections, callee)) for callee in callees.values()]
+        self._running += checks
         try:
-            return await asyncio.gather(*checks)
+            if self._cancelled:
+                raise Stopped("interrupted")
+            return dict(zip(callees, await asyncio.gather(*checks), strict=True))
         finally:
             for task in checks:
                 task.cancel()
             await asyncio.gather(*checks, return_exceptions=True)
             await connections.close()
 
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    async def _check(self, connections: Connections, callee: Callee) -> Checked | EconError:
         try:
-            return dict(zip((model.name for model in models), runner.run(check_all()), strict=True))
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt from None  # without the frames of the call in flight, which hold its key
+            return await check(callee.kind, connections, callee.cell, callee.role, self.wording, self.say)
+        except SetupError:
+            raise
+        except EconError as error:
+            return error
 
 
-def require_known_cost(model: Model, checked: Checked | EconError) -> None:
-    if isinstance(checked, Checked):
-        known = repriced(checked.usage, model).cost_usd is not None
-    else:  # a model that is stopped for good spends nothing
-        known = model.price is not None or not isinstance(checked, Outage)
-    if not known:
+def usage_of_check(checked: Checked, model: Model) -> Usage:
+    """At the price that the model has now."""
+    return priced(Completion("", usage=checked.usage), model.price)
+
+
+def require_known_cost(model: Model, checked: Checked) -> None:
+    if usage_of_check(checked, model).cost_usd is None:
         raise SetupError(
             f"--econ-max-cost cannot hold, because what {model.name} costs is unknown: give it a price in "
             "econ.toml (per call, if it reports no tokens), or use --econ-max-calls"
@@ -54,14 +100,17 @@ def require_known_cost(model: Model, checked: Checked | EconError) -> None:
 
 
 def even_share(models: Sequence[Model], budget: Budget, spent: Budget, shares: int) -> Share:
-    """One of `shares` equal parts of the calls in flight and of the budget that is left."""
+    """One of `shares` equal parts of the limits and of the budget that is left."""
     if tight := [model for model in models if model.max_concurrent < shares]:
         raise SetupError(
             f"{tight[0].name}: {tight[0].max_concurrent} calls in flight cannot be shared {shares} ways; "
             "raise --econ-max-concurrent or use fewer remote workers"
         )
     return Share(
-        limits={model.name: model.max_concurrent // shares for model in models},
+        limits={
+            m.name: Limit(m.max_concurrent // shares, m.requests_per_minute and m.requests_per_minute / shares)
+            for m in models
+        },
         budget=Budget(
             max_calls=budget.max_calls and (budget.max_calls - spent.calls) // shares,
             max_cost=budget.max_cost and (budget.max_cost - spent.cost) / shares,

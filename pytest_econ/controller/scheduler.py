@@ -1,41 +1,44 @@
-"""Packs episodes onto workers, so that a run takes little longer than its longest chain of calls."""
+"""Deals tests to xdist's workers so that a run takes little longer than its longest chain of calls."""
 
-import math
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
-import psutil
+import pytest
+from xdist.scheduler import LoadScheduling
 
-from llm_economist.episode import chain_length, planned_calls
-from pytest_econ.plan import Case
-from pytest_econ.settings import Settings
-
-MOST_WORKERS = 64
-BYTES_PER_WORKER = 250 * 2**20
+if TYPE_CHECKING:
+    from pytest_econ.exchange.messages import Plan
 
 
-def workers_for(cases: Sequence[Case], settings: Settings, has_other_tests: bool) -> int:
-    """As few as can finish within the longest episode, and no more than the limits can keep busy."""
-    cores = os.cpu_count() or 1
-    waiting = [case for case in cases if not settings.model(case.model).is_scripted]
-    if not waiting:
-        return cores if has_other_tests else min(cores, len(cases))
-    chains = [chain_length(case.cell) for case in waiting]
-    in_flight_per_worker = settings.repeats * sum(planned_calls(case.cell) for case in waiting) / sum(chains)
-    slots = sum(settings.model(name).max_concurrent for name in {case.model for case in waiting})
-    wanted = min(math.ceil(sum(chains) / max(chains)), math.ceil(slots / in_flight_per_worker), MOST_WORKERS)
-    affordable = max(1, psutil.virtual_memory().available // BYTES_PER_WORKER)
-    return max(min(wanted, affordable), cores if has_other_tests else 1)
+class LongestFirst(LoadScheduling):
+    """After the first hands, each worker takes one test at a time. A run with no episode is dealt as usual."""
+
+    def __init__(self, config: pytest.Config, log: Any, plan: Callable[[], "Plan | None"]) -> None:
+        super().__init__(config, log)
+        self._plan = plan
+
+    def schedule(self) -> None:
+        plan, (tests, *others) = self._plan(), self.node2collection.values()
+        if self.collection is not None or not (plan and plan.tests) or any(other != tests for other in others):
+            super().schedule()
+            return
+        self.collection, self.maxschedchunk = tests, self.maxschedchunk or 1
+        chains = [plan.tests[test].cell.chain_length if test in plan.tests else 0 for test in tests]
+        hands, self.pending[:] = first_hands(chains, len(self.nodes))
+        for node, hand in zip(self.nodes, hands, strict=True):
+            self.node2pending[node] += hand
+            node.send_runtest_some(hand)
+        for node in () if self.pending else self.nodes:
+            node.shutdown()
 
 
-def dealing_order(cases: Sequence[Case], workers: int) -> list[int]:
-    """The places of `cases` in the order for xdist to deal them: longest first, models taking turns.
+def first_hands(chains: Sequence[int], workers: int) -> tuple[list[list[int]], list[int]]:
+    """The places of each worker's first two tests, and of the rest in order.
 
-    A worker is given two tests at the start, so the longest are paired with the shortest. xdist deals those
-    in turns if there are under two for each worker, and otherwise as neighbours.
+    A worker must hold two before it starts one, so those with the shortest firsts get the longest seconds.
     """
-    longest_first = sorted(range(len(cases)), key=lambda place: -chain_length(cases[place].cell))
-    firsts, seconds = longest_first[:workers][::-1], longest_first[workers : 2 * workers]
-    if len(seconds) < workers:
-        return firsts + seconds
-    return [place for pair in zip(firsts, seconds, strict=True) for place in pair] + longest_first[2 * workers :]
+    longest_first = sorted(range(len(chains)), key=lambda place: -chains[place])
+    hands = [longest_first[worker : worker + 1] for worker in range(workers)]
+    for hand, second in zip(reversed(hands), longest_first[workers:], strict=False):
+        hand.append(second)
+    return hands, longest_first[2 * workers :]

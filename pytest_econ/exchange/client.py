@@ -1,99 +1,117 @@
-"""What a worker asks of the controller while it plays: slots for calls, and the journals."""
+"""The worker's end: what it asks of the controller before it plays, and while it does."""
 
 import asyncio
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from llm_economist.errors import EconError, error_from, kind_of
-from llm_economist.players.calls import Usage
-from llm_economist.players.journal import Journal, journal_header
-from llm_economist.players.ledger import Ledger
-from llm_economist.players.models import Model
-from pytest_econ.folder import RunFolder, journal_name
-from pytest_econ.link import Link, Refusal
-from pytest_econ.plan import Brief, Case
+from llm_economist.calls.call import Occasion, Usage
+from llm_economist.calls.journal import Journal
+from llm_economist.calls.ledger import Admission, Ledger
+from llm_economist.errors import EconError, error_from, fault_of
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.link import Link, RemoteError
+from pytest_econ.exchange.messages import Brief, Case, Plan
+from pytest_econ.store.folder import RunFolder, journal_name
 
 PROGRESS_SECONDS = 0.25
 
 
-def answer_of(future: Future[Any]) -> Any:
-    try:
-        return future.result()
-    except Refusal as refusal:
-        raise error_from(*refusal.args) from None
-
-
 class Client:
-    """Workers beside the controller share its ledger. A remote one keeps its own, for its share."""
+    """Also the calls' `Meter`. Workers beside the controller share its ledger; a remote one keeps its own."""
 
-    def __init__(self, link: Link, brief: Brief) -> None:
+    def __init__(self, link: Link) -> None:
         self._link = link
-        self._folder = RunFolder(Path(brief.journals))
-        self._is_remote = brief.share is not None
-        self._ledger = Ledger(brief.share.limits, brief.share.budget) if brief.share else None
+        self._own_ledger: Ledger | None = None
         self._halts: dict[str | None, EconError] = {}
         self._steps = 0
         self._steps_told_at = 0.0
 
-    async def admit(self, model: str) -> bool:
-        return bool(await (self._ledger.admit(model) if self._ledger else self._ask("admit", model)))
+    def settings(self) -> Settings:
+        return Settings.model_validate_json(_answer_of(self._link.ask("settings")))
 
-    def throttle(self, model: str) -> None:
-        self._ledger.throttle(model) if self._ledger else self._link.tell("throttle", model)
+    def plan(self, plan: Plan) -> None:
+        self._link.tell("plan", plan.model_dump_json())
 
-    def release(self, model: str, usage: Usage | None, gave_up: bool) -> None:
-        if self._ledger:
-            self._ledger.release(model, usage, gave_up)
-        self._link.tell("release", model, usage and astuple(usage), gave_up)
+    def brief(self, meanwhile: Callable[[], None]) -> Brief:
+        """The first to ask sets off the check of the models, so this can take a while."""
+        asked = self._link.ask("brief")
+        meanwhile()
+        brief = Brief.model_validate_json(_answer_of(asked))
+        self._journals = RunFolder(Path(brief.journals))
+        self._own_ledger = Ledger(brief.share.limits, brief.share.budget) if brief.share else None
+        return brief
 
-    def halt_of(self, model: str) -> EconError | None:
-        return self._halts.get(model) or self._halts.get(None)
+    def listen(self, on_abort: Callable[[], None]) -> None:
+        def on_notice(name: str, arguments: Any) -> None:
+            if name == "abort":
+                on_abort()
+                return
+            model, error = arguments[0], error_from(*arguments[1:])
+            self._halts.setdefault(model, error)
+            if self._own_ledger:
+                self._own_ledger.halt(error, model)
 
-    def note_halt(self, error: EconError, model: str | None) -> None:
-        self._halts.setdefault(model, error)
-        if self._ledger:
-            self._ledger.halt(error, model)
-
-    def report(self, error: EconError, model: str) -> None:
-        self._link.tell("trouble", model, kind_of(error), str(error))
-
-    def step_done(self) -> None:
-        self._steps += 1
-        if time.monotonic() - self._steps_told_at > PROGRESS_SECONDS:
-            self._tell_steps()
-
-    def _tell_steps(self) -> None:
-        self._link.tell("steps", self._steps)
-        self._steps, self._steps_told_at = 0, time.monotonic()
+        self._link.on_notice = on_notice
+        self._link.tell("listen")
 
     async def claim(self, case: Case) -> None:
         """Wait while another test plays this case; its journals then answer for free."""
         await self._ask("claim", *case.key)
 
+    async def admit(self, model: str) -> Admission:
+        return await self._own_ledger.admit(model) if self._own_ledger else Admission(*await self._ask("admit", model))
+
+    def throttle(self, model: str) -> None:
+        self._own_ledger.throttle(model) if self._own_ledger else self._link.tell("throttle", model)
+
+    def release(self, model: str, usage: Usage | None, gave_up: bool) -> None:
+        if self._own_ledger:
+            self._own_ledger.release(model, usage, gave_up)
+        self._link.tell("release", model, usage and astuple(usage), gave_up)
+
+    def halt_of(self, model: str) -> EconError | None:
+        return self._halts.get(model) or self._halts.get(None)
+
+    def steps(self, done: int, at_once: bool = False) -> None:
+        self._steps += done
+        if at_once or time.monotonic() - self._steps_told_at > PROGRESS_SECONDS:
+            self._link.tell("steps", self._steps)
+            self._steps, self._steps_told_at = 0, time.monotonic()
+
+    def trouble(self, model: str, error: EconError) -> None:
+        self._link.tell("trouble", model, fault_of(error), str(error))
+
+    async def journal(self, model: str, occasion: Occasion) -> Journal:
+        """A remote worker's is kept by the controller."""
+        if not self._own_ledger:
+            return self._journals.journal(model, occasion)
+        name, content = journal_name(model, occasion.rules.name, occasion.seed, occasion.repeat), bytearray()
+        while piece := await self._ask("read_journal", name, len(content)):
+            content += piece
+        write = partial(self._link.tell, "append_journal", name)
+        return Journal(name, model, occasion, bytes(content).split(b"\n"), write)
+
     def leave(self) -> None:
         """Give back the case and every slot."""
-        if self._ledger:
-            self._ledger.forget(None)
-        self._tell_steps()
+        if self._own_ledger:
+            self._own_ledger.forget(None)
+        self.steps(0, at_once=True)
         self._link.tell("leave")
-
-    async def journal(self, model: Model, case: Case, repeat: int) -> Journal:
-        name = journal_name(*case.key, repeat)
-        await self._ask("prepare_journal", name)
-        if self._is_remote:
-            content, write = bytearray(), partial(self._link.tell, "append_journal", name)
-            while piece := await self._ask("read_journal", name, len(content)):
-                content += piece
-        else:
-            content, write = bytearray(self._folder.read(name)), partial(self._folder.append, name)
-        return Journal(name, model, journal_header(model, case.cell, case.seed, repeat), bytes(content), write)
 
     async def _ask(self, name: str, *arguments: Any) -> Any:
         try:
             return await asyncio.wrap_future(self._link.ask(name, *arguments))
-        except Refusal as refusal:
-            raise error_from(*refusal.args) from None
+        except RemoteError as error:
+            raise error_from(*error.args) from None
+
+
+def _answer_of(future: Future[Any]) -> Any:
+    try:
+        return future.result()
+    except RemoteError as error:
+        raise error_from(*error.args) from None

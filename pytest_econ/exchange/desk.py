@@ -1,4 +1,4 @@
-"""Serves the workers. Each message calls a method here, on the thread of the link that it came by."""
+"""The controller's end. Each message calls a method here, on the thread of the link that it came by."""
 
 import dataclasses
 import threading
@@ -8,25 +8,26 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from llm_economist.errors import EconError, Outage, Stopped, error_from, kind_of
-from llm_economist.players.calls import Usage
-from llm_economist.players.ledger import Budget, Ledger
-from pytest_econ.controller.tally import Tally
-from pytest_econ.files import writing
-from pytest_econ.folder import RunFolder
-from pytest_econ.link import Message, Peer
-from pytest_econ.plan import Brief, Plan, Share
-from pytest_econ.settings import Settings
+from llm_economist.calls.call import Usage
+from llm_economist.calls.ledger import Admission, Budget, Ledger
+from llm_economist.errors import AgentError, EconError, Outage, Stopped, error_from, fault_of
+from llm_economist.lines import read_piece
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.link import Message, Peer
+from pytest_econ.exchange.messages import Brief, Plan, Share
+from pytest_econ.exchange.tally import Tally
+from pytest_econ.store.files import writing
+from pytest_econ.store.folder import RunFolder
 
 PIECE_BYTES = 32_768  # execnet can interleave two threads' writes to a socket if one has to wait
 
 
 @dataclasses.dataclass
 class Opening:
-    """What the desk needs to serve episodes, once the run has started."""
+    """What the desk needs to serve episodes."""
 
     brief: Brief
-    folder: RunFolder
+    journals: RunFolder
     ledger: Ledger
     share: Share
 
@@ -35,39 +36,31 @@ class Desk:
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self.planned: Plan | None = None
         self.tally = Tally()
+        self.halts: dict[str | None, EconError] = {}
+        """Why each model, or under None the whole run, has stopped."""
+        self.opener: Callable[[], Future[Opening]] | None = None
+        """Called when an episode first wants to play, so that tests that are skipped need no key and cost nothing."""
+        self.say: Callable[[str], None] = lambda text: None
         self._settings = settings
-        self._opening: Opening | None = None
+        self._opening: Future[Opening] | None = None
         self._lock = threading.RLock()
         self._listeners: set[Peer] = set()
         self._claims: dict[tuple[Any, ...], deque[tuple[Peer, Future[None]]]] = defaultdict(deque)
         self._spent_remotely: dict[int, Budget] = defaultdict(Budget)
+        self._crashed: set[str] = set()
+        self._ledger: Ledger | None = None
         self._aborted = False
-
-    def open(self, opening: Opening) -> None:
-        self._opening = opening
-
-    @property
-    def _open(self) -> Opening:
-        if self._opening is None or self._aborted:
-            raise Stopped("interrupted")
-        return self._opening
-
-    @property
-    def halts(self) -> dict[str | None, EconError]:
-        return self._opening.ledger.halts if self._opening else {}
 
     def handle(self, peer: Peer, message: Message) -> None:
         ticket, name, arguments = message
         try:
             with self._lock:
-                result = getattr(self, f"_on_{name}")(peer, *arguments)
+                result = getattr(self, f"on_{name}")(peer, *arguments)
         except Exception as error:
             result = Future()
-            # A fault of ours would end the link's thread and hang the run, so it travels as an error too.
-            failure = error if isinstance(error, EconError) else EconError(traceback.format_exc())
-            result.set_exception(failure)
+            result.set_exception(error)
             if ticket is None:
-                self.halt(failure)
+                self.halt(as_econ_error(error))
         if ticket is not None and isinstance(result, Future):
             result.add_done_callback(lambda done: peer.send(_answer(ticket, done)))
         elif ticket is not None:
@@ -76,10 +69,11 @@ class Desk:
     def halt(self, error: EconError, model: str | None = None) -> None:
         """Admit no more calls, of one model or of any. Those in flight end and are kept."""
         with self._lock:
-            if self._opening:
-                self._opening.ledger.halt(error, model)
+            self.halts.setdefault(model, error)
+            if self._ledger:
+                self._ledger.halt(error, model)
             for peer in self._listeners:
-                peer.send((None, "halt", (model, kind_of(error), str(error))))
+                peer.send(_halt_notice(model, error))
 
     def abort(self) -> None:
         with self._lock:
@@ -88,56 +82,60 @@ class Desk:
             for peer in self._listeners:
                 peer.send((None, "abort", ()))
 
-    def leave(self, peer: Peer) -> None:
-        """Take back all that a worker holds, when its test ends or it dies."""
-        with self._lock:
-            if self._opening:
-                self._opening.ledger.forget(peer)
-            for case, queue in list(self._claims.items()):
-                left = self._claims[case] = deque(entry for entry in queue if entry[0] is not peer)
-                if not left:
-                    del self._claims[case]
-                elif queue[0][0] is peer:
-                    left[0][1].set_result(None)
-
-    _on_leave = leave
-
-    def _on_settings(self, peer: Peer) -> str:
+    def on_settings(self, peer: Peer) -> str:
         return self._settings().model_dump_json()
 
-    def _on_plan(self, peer: Peer, plan: str) -> None:
+    def on_plan(self, peer: Peer, plan: str) -> None:
         if self.planned is None:  # xdist checks that all workers collect the same
             self.planned = Plan.model_validate_json(plan)
 
-    def _on_brief(self, peer: Peer) -> str:
-        if peer.remote_place is None:
-            return self._open.brief.model_dump_json()
-        share, spent = self._open.share, self._spent_remotely[peer.remote_place]
-        budget = dataclasses.replace(share.budget, calls=spent.calls, cost=spent.cost)
-        own = Share(limits=share.limits, budget=budget)
-        return self._open.brief.model_copy(update={"share": own}).model_dump_json()
+    def on_brief(self, peer: Peer) -> Future[str]:
+        if self.opener is None or self._aborted:
+            raise Stopped("interrupted")
+        self._opening = self._opening or self.opener()
+        brief: Future[str] = Future()
 
-    def _on_listen(self, peer: Peer) -> None:
+        def answer(opening: Future[Opening]) -> None:
+            if error := opening.exception():
+                brief.set_exception(error)
+            else:
+                brief.set_result(self._brief_for(peer, opening.result()).model_dump_json())
+
+        self._opening.add_done_callback(answer)
+        return brief
+
+    def _brief_for(self, peer: Peer, opening: Opening) -> Brief:
+        with self._lock:
+            if self._ledger is None:
+                self._ledger = opening.ledger
+                self._ledger.halts = self.halts
+        if peer.remote_place is None:
+            return opening.brief
+        spent = self._spent_remotely[peer.remote_place]
+        budget = dataclasses.replace(opening.share.budget, calls=spent.calls, cost=spent.cost)
+        return opening.brief.model_copy(update={"share": Share(limits=opening.share.limits, budget=budget)})
+
+    def on_listen(self, peer: Peer) -> None:
         self._listeners.add(peer)
         for model, error in list(self.halts.items()):
-            peer.send((None, "halt", (model, kind_of(error), str(error))))
+            peer.send(_halt_notice(model, error))
         if self._aborted:
             peer.send((None, "abort", ()))
 
-    def _on_claim(self, peer: Peer, *case: Any) -> Future[None]:
+    def on_claim(self, peer: Peer, *case: Any) -> Future[None]:
         turn: Future[None] = Future()
         self._claims[case].append((peer, turn))
         if len(self._claims[case]) == 1:
             turn.set_result(None)
         return turn
 
-    def _on_admit(self, peer: Peer, model: str) -> Future[bool]:
+    def on_admit(self, peer: Peer, model: str) -> Future[Admission]:
         return self._open.ledger.request(model, peer)
 
-    def _on_throttle(self, peer: Peer, model: str) -> None:
+    def on_throttle(self, peer: Peer, model: str) -> None:
         self._open.ledger.throttle(model)
 
-    def _on_release(self, peer: Peer, model: str, used: tuple[Any, ...] | None, gave_up: bool) -> None:
+    def on_release(self, peer: Peer, model: str, used: tuple[Any, ...] | None, gave_up: bool) -> None:
         usage = Usage(*used) if used else None
         if usage:
             self.tally.add(usage)
@@ -148,29 +146,54 @@ class Desk:
         elif usage:
             self._spent_remotely[peer.remote_place].charge(usage)
 
-    def _on_steps(self, peer: Peer, steps: int) -> None:
+    def on_steps(self, peer: Peer, steps: int) -> None:
         self.tally.steps += steps
 
-    def _on_trouble(self, peer: Peer, model: str, kind: str, message: str) -> None:
-        error = error_from(kind, message)
-        if not isinstance(error, Outage):
+    def on_trouble(self, peer: Peer, model: str, fault: str, message: str) -> None:
+        error = error_from(fault, message)
+        if isinstance(error, AgentError) and model not in self._crashed:
+            self._crashed.add(model)
+            self.say(message)
+        if not isinstance(error, Outage | AgentError):
             self.halt(error, None if isinstance(error, Stopped) else model)
 
-    def _on_prepare_journal(self, peer: Peer, name: str) -> None:
-        if self._settings().mode != "replay":
-            self._open.folder.prepare(name)
+    def on_read_journal(self, peer: Peer, name: str, offset: int) -> bytes:
+        return read_piece(self._open.journals.path / name, offset, PIECE_BYTES)
 
-    def _on_read_journal(self, peer: Peer, name: str, offset: int) -> bytes:
-        return self._open.folder.read(name, offset, PIECE_BYTES)
+    def on_append_journal(self, peer: Peer, name: str, lines: bytes) -> None:
+        with writing(self._open.journals.path / name):
+            self._open.journals.append(name, lines)
 
-    def _on_append_journal(self, peer: Peer, name: str, lines: bytes) -> None:
-        assert self._opening is not None
-        with writing(self._opening.folder.path / name):
-            self._opening.folder.append(name, lines)
+    def on_leave(self, peer: Peer) -> None:
+        """Take back all that a worker holds, when its test ends or it dies."""
+        with self._lock:
+            if self._ledger:
+                self._ledger.forget(peer)
+            for case, queue in list(self._claims.items()):
+                left = self._claims[case] = deque(entry for entry in queue if entry[0] is not peer)
+                if not left:
+                    del self._claims[case]
+                elif queue[0][0] is peer:
+                    left[0][1].set_result(None)
+
+    @property
+    def _open(self) -> Opening:
+        assert self._opening is not None, "a worker asks for its brief first"
+        return self._opening.result()
+
+
+def as_econ_error(error: BaseException) -> EconError:
+    """A fault of ours would end the link's thread and hang the run, so it travels as an error too."""
+    return error if isinstance(error, EconError) else EconError("".join(traceback.format_exception(error)))
+
+
+def _halt_notice(model: str | None, error: EconError) -> Message:
+    return None, "halt", (model, fault_of(error), str(error))
 
 
 def _answer(ticket: int, done: Future[Any]) -> Message:
-    error = done.exception()
-    if isinstance(error, EconError):
-        return ticket, (kind_of(error), str(error)), None
-    return ticket, None, done.result()
+    if raised := done.exception():
+        error = as_econ_error(raised)
+        return ticket, (fault_of(error), str(error)), None
+    result = done.result()
+    return ticket, None, tuple(result) if isinstance(result, tuple) else result  # execnet takes no named tuple

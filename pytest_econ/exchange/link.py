@@ -1,6 +1,6 @@
 """A worker's line to the controller: a channel of xdist's gateway, or a direct call when there is no xdist.
 
-A worker sends `(ticket, name, arguments)`, which calls the method of that name on the controller's `Desk`. If
+A worker sends `(ticket, name, arguments)`, which calls `on_<name>` of the controller's `Desk`. If
 there is a ticket, `(ticket, failure, value)` comes back. `(None, name, arguments)` is a notice to the worker.
 Only plain values travel: execnet cannot send others.
 """
@@ -15,8 +15,8 @@ from typing import Any
 Message = tuple[int | None, Any, Any]
 
 
-class Refusal(Exception):
-    """The controller's answer was an error; `args` are the name of its kind and its message."""
+class RemoteError(Exception):
+    """The controller's answer was an error; `args` are the name of its fault and its message."""
 
 
 @dataclass(eq=False)
@@ -64,4 +64,4 @@ class Link:
             self.on_notice(head, body)
         elif answer := self._waiting.pop(ticket, None):
             with contextlib.suppress(InvalidStateError):  # the asker was cancelled
-                answer.set_exception(Refusal(*head)) if head else answer.set_result(body)
+                answer.set_exception(RemoteError(*head)) if head else answer.set_result(body)

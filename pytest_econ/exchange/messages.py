@@ -1,23 +1,14 @@
 """What the workers and the controller tell each other: the plan, the brief, and what came of each test."""
 
-from typing import NamedTuple
-
 from pydantic import BaseModel, ConfigDict
 
-from llm_economist.cells import Cell
-from llm_economist.players.ledger import Budget
-from llm_economist.players.models import Model, Parameters
+from llm_economist.calls.ledger import Budget, Limit
+from llm_economist.calls.model import Checked
+from llm_economist.players.kinds import kind_of
+from llm_economist.scenarios.cells import Cell
 from pytest_econ.analysis.gate import Gate
-from pytest_econ.records import Record
-
-
-class CaseKey(NamedTuple):
-    model: str
-    cell: str
-    seed: int
-
-    def __str__(self) -> str:
-        return f"{self.model}-{self.cell}-seed{self.seed}"
+from pytest_econ.config.settings import Settings
+from pytest_econ.store.records import CaseKey, Record, Sweep
 
 
 class Case(BaseModel):
@@ -28,19 +19,35 @@ class Case(BaseModel):
     model: str
     cell: Cell
     seed: int
+    sweep: Sweep | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
     @property
     def key(self) -> CaseKey:
         return CaseKey(self.model, self.cell.name, self.seed)
 
-    def blank_record(self, model: Model, repeat: int) -> Record:
+    def blank_record(self, settings: Settings, repeat: int) -> Record:
         """An error until it is scored."""
-        return Record(**self.key._asdict(), repeat=repeat, outcome="error", scripted=model.is_scripted, rules=self.cell)
+        return Record(
+            **self.key._asdict(),
+            repeat=repeat,
+            outcome="error",
+            scripted=kind_of(settings.model(self.model)).is_scripted,
+            wording=settings.options.wording,
+            rules=self.cell,
+            sweep=self.sweep,
+        )
 
 
 class Plan(BaseModel):
+    """From a worker, once it has collected."""
+
     tests: dict[str, Case] = {}
     """By node id. Two tests may have one case."""
+    names: dict[str, str] = {}
+    """By node id, what tells a case's tests apart wherever pytest is started."""
     problem: str | None = None
 
     @property
@@ -49,20 +56,24 @@ class Plan(BaseModel):
 
 
 class Share(BaseModel):
-    """A remote worker's own part of the limits."""
+    """A part of the limits: one for each remote worker, and one for all the local ones together."""
 
-    limits: dict[str, int]
+    limits: dict[str, Limit]
     budget: Budget
 
 
 class Brief(BaseModel):
+    """To a worker, when it is about to play its first episode."""
+
     journals: str
     """The folder of the run whose journals are read and written."""
+    shown_journals: str
     shown_folder: str
-    parameters: dict[str, Parameters]
+    checks: dict[str, Checked]
     gates: dict[str, Gate]
     rerun_commands: dict[str, str]
     share: Share | None = None
+    """For a remote worker."""
 
 
 class Payload(BaseModel):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from llm_economist.players.calls import Usage
-from llm_economist.players.ledger import Budget
+from llm_economist.calls.call import Usage
+from llm_economist.calls.ledger import Budget
 
 
 @dataclass

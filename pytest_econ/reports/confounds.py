@@ -1,14 +1,14 @@
 """What, besides the models themselves, may explain a difference between them in this run."""
 
-import json
-
-from pytest_econ.records import grouped
-from pytest_econ.reports.formats import Section, episodes, models_by_remark
+from llm_economist.players.kinds import kind_of
+from llm_economist.text import counted
+from pytest_econ.reports.formats import Section, models_by_remark
 from pytest_econ.reports.report import ModelFacts, Report
+from pytest_econ.store.records import grouped, scored
 
 ALWAYS = (
     "Few runs stand behind each figure, and repeats share their seeds, so the intervals are if anything too narrow.",
-    "A constant answer of 100 hours nearly solves the standard cells. Only the hard cells show that a model searches.",
+    "A constant answer of 100 hours nearly solves the standard cells. Only the drills and the hard cells show more.",
     "All models get the same prompts, tuned for none of them.",
     "Times include waiting for a free slot and for retries, and costs depend on prompt caching.",
 )
@@ -25,11 +25,10 @@ def confounds(report: Report) -> Section:
 
 
 def _about(model: ModelFacts, report: Report) -> list[str]:
-    if model.is_scripted:
-        return ["a script, not a language model"]
-    records = [record for record in report.episodes if record.model == model.name]
-    facts = [f"sampled with {json.dumps(model.sent)}" if model.is_endpoint else "an agent CLI, with its own sampling"]
-    facts += model.adapted
+    kind, records = kind_of(model), [record for record in report.episodes if record.model == model.name]
+    facts = [kind.remark(model.sent), *model.adapted]
+    if model.system_prompt:
+        facts.append(f"has the system prompt {model.system_prompt}")
     served_by = sorted({name for record in records for name in record.served_by})
     if served_by and served_by != [model.model]:
         facts.append(f"answered by {', '.join(served_by[:10])}")
@@ -37,6 +36,8 @@ def _about(model: ModelFacts, report: Report) -> list[str]:
         facts.append(f"its cost is nominal, {model.multiplier:g} times the base price")
     if any(record.usage.cost_usd is None for record in records):
         facts.append("its cost is unknown")
-    if silent := sum(record.outcome != "error" and record.claimed_success is None for record in records):
-        facts.append(f"left the closing question unanswered in {episodes(silent)}, which can hide false greens")
+    if silent := sum(bool(record.series) and record.claimed_success is None for record in scored(records)):
+        facts.append(
+            f"left the closing question unanswered in {counted(silent, 'episode')}, which can hide false greens"
+        )
     return facts

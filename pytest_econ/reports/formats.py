@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
-from llm_economist.players.calls import Usage
+from llm_economist.calls.call import Usage
 from pytest_econ.analysis.intervals import Interval
-from pytest_econ.records import grouped
+from pytest_econ.store.records import grouped
 
 NONE = "-"
 
@@ -24,24 +24,19 @@ class Section:
     title: str
     table: Table | None = None
     notes: list[str] = field(default_factory=list)
-
-
-def model_label(name: str, is_scripted: bool) -> str:
-    return f"{name} (not a language model)" if is_scripted else name
+    code: list[str] = field(default_factory=list)
+    """Lines to copy."""
 
 
 def number(value: float | None, form: str = "z.2f") -> str:
     return NONE if value is None else format(value, form)
 
 
-def episodes(count: int) -> str:
-    return f"{count:,} episode{'' if count == 1 else 's'}"
-
-
 def mean_and_spread(values: Sequence[float]) -> str:
     if not values:
         return NONE
-    return f"{fmean(values):.3f}" + (f"±{stdev(values):.3f}".replace("±0.", "±.") if len(values) > 1 else "")
+    form = ".3f" if abs(fmean(values)) < 1000 else ",.0f"
+    return f"{fmean(values):{form}}" + (f"±{stdev(values):{form}}".replace("±0.", "±.") if len(values) > 1 else "")
 
 
 def with_interval(value: float | None, interval: Interval | None, form: str) -> str:
@@ -59,6 +54,10 @@ def spending(usage: Usage, known_cost: float) -> str:
     if usage.cost_usd is not None:
         return dollars(usage.cost_usd)
     return f"at least {dollars(known_cost)}" if known_cost else "cost unknown"
+
+
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}{'' if text.endswith('.') else '.'}"
 
 
 def duration(seconds: float | None) -> str:

@@ -4,12 +4,12 @@ from typing import Any
 
 import jinja2
 
-from llm_economist.results import Election
+from llm_economist.game.results import Election
 from llm_economist.text import printable
-from pytest_econ.records import Record, grouped
-from pytest_econ.reports import formats, plots, sections
+from pytest_econ.reports import comparing, formats, plots, sections
 from pytest_econ.reports.confounds import confounds
 from pytest_econ.reports.report import Report
+from pytest_econ.store.records import Record, grouped
 
 # The page stays small by thinning what it draws. The scores and the JSON report are never thinned.
 PAGE_POINTS, MOST_POINTS, FEWEST_POINTS = 50_000, 300, 20
@@ -37,6 +37,7 @@ def render_html(report: Report) -> str:
         report=report,
         formats=formats,
         sections=sections,
+        comparing=comparing,
         plots=plots,
         confounds=confounds(report),
         models=list(dict.fromkeys(row.model for row in report.matrix)),

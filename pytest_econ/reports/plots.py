@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from llm_economist.results import Series
-from pytest_econ.records import Record, grouped
+from llm_economist.game.results import Series
 from pytest_econ.reports.formats import dollars
+from pytest_econ.store.records import Record, grouped
 
 WIDTH, HEIGHT = 300, 100
 SCATTER_WIDTH, SCATTER_HEIGHT = 560, 280

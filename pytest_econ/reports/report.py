@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from llm_economist.players.calls import Usage
-from llm_economist.players.connections import Checked
-from llm_economist.players.models import Model, Parameters
-from pytest_econ.analysis.gate import GateResult
+from llm_economist.calls.call import Usage
+from llm_economist.calls.model import Model, Parameters
+from llm_economist.players.kinds import kind_of
 from pytest_econ.analysis.matrix import Row, build_matrix
-from pytest_econ.analysis.seating import Seat, seat_models
-from pytest_econ.folder import Manifest
-from pytest_econ.records import SCHEMA_VERSION, Record
-from pytest_econ.reports.formats import model_label
+from pytest_econ.analysis.schedules import AgainstSchedule, against_schedules
+from pytest_econ.analysis.seating import SeatChoice, seat_models
+from pytest_econ.store.comparisons import GateResult
+from pytest_econ.store.manifest import Manifest
+from pytest_econ.store.records import SCHEMA_VERSION, Record
 
 
 class RunFacts(BaseModel):
@@ -38,7 +38,7 @@ class ModelFacts(Model):
 class RunInfo(RunFacts):
     id: str
     started: str
-    versions: dict[str, str]
+    versions: dict[str, str | None]
     settings: dict[str, Any]
     models: list[ModelFacts]
 
@@ -49,29 +49,37 @@ class Report(BaseModel):
     episodes: list[Record]
     matrix: list[Row]
     seating: dict[str, str | None]
-    seating_details: dict[str, Seat]
+    seating_details: dict[str, SeatChoice]
     gates: list[GateResult]
+    schedules: list[AgainstSchedule]
+
+    def model(self, name: str) -> ModelFacts:
+        return next(model for model in self.run.models if model.name == name)
 
     def label(self, name: str) -> str:
-        return model_label(name, any(model.name == name and model.is_scripted for model in self.run.models))
+        return kind_of(self.model(name)).label
 
 
 def build_report(manifest: Manifest, records: Sequence[Record], facts: RunFacts) -> Report:
-    models = []
-    for model in manifest.models:
-        checked = manifest.checks.get(model.name) or Checked(parameters=model.parameters())
-        models.append(ModelFacts(**dict(model), sent=checked.parameters, adapted=checked.adapted))
-    seats = seat_models(records, manifest.failure_cost)
+    seats = seat_models(manifest, records)
     return Report(
         run=RunInfo(
             **dict(facts),
             **manifest.model_dump(include={"id", "started", "versions"}),
             settings=manifest.choices | {"failure_cost": manifest.failure_cost},
-            models=models,
+            models=[_facts(model, manifest) for model in manifest.models],
         ),
         episodes=list(records),
-        matrix=build_matrix(records, [model.name for model in models if model.control], manifest.failure_cost),
+        matrix=build_matrix(manifest, records),
         seating={name: seat.model for name, seat in seats.items()},
         seating_details=seats,
         gates=manifest.gates,
+        schedules=against_schedules(records),
     )
+
+
+def _facts(model: Model, manifest: Manifest) -> ModelFacts:
+    kind, adapted = kind_of(model), []
+    for name in (callee.model.name for callee in kind.callees if callee.model.name in manifest.checks):
+        adapted += [change if name == model.name else f"{name}: {change}" for change in manifest.checks[name].adapted]
+    return ModelFacts(**dict(model), sent=kind.sampling(manifest.checks), adapted=adapted)

@@ -1,42 +1,42 @@
-"""The lines of the header and of the summary."""
+"""The summary, and any section, as lines for a terminal."""
 
-from llm_economist.players.connections import Checked
-from llm_economist.players.models import Model
-from llm_economist.text import printable
-from pytest_econ.reports import sections
-from pytest_econ.reports.formats import Section, Table, episodes, model_label
+import shlex
+from pathlib import Path
+
+from llm_economist.text import counted, printable
+from pytest_econ.reports import comparing, sections, sweeps
+from pytest_econ.reports.failures import failures
+from pytest_econ.reports.formats import Section, Table
 from pytest_econ.reports.report import Report
 
-_TEXT_COLUMNS = {"cell", "model", "seat", "winner", "why", "false greens", "unstable"}
+_TEXT_COLUMNS = {
+    *("cell", "model", "seat", "winner", "why", "false greens", "unstable", "against", "team", "member", "schedule"),
+    *("workers", "mistake", "verdict", "parts that moved"),
+}
 
 
-def describe_model(model: Model, checked: Checked | None) -> str:
-    if not model.is_endpoint:
-        return model_label(model.name, model.is_scripted)
-    sent = ", ".join(
-        f"{name}={value}" for name, value in (checked.parameters if checked else model.parameters()).items()
-    )
-    adapted = f" (adapted: {'; '.join(checked.adapted)})" if checked and checked.adapted else ""
-    return f"{model.name} at {model.base_url}, {sent}{adapted}"
-
-
-def summary_lines(report: Report) -> list[str]:
-    shown = sections.scores(report) + sections.baselines(report)
-    if len({record.model for record in report.episodes}) > 1:
-        shown += [sections.winners(report), sections.seating(report)]
-    elif any(report.seating.values()):
-        shown.append(sections.seating(report))
+def summary_lines(report: Report, folder: str, with_records: bool = True) -> list[str]:
+    """`folder` is where the reports are, as the user would type it."""
+    shown = [*sections.scores(report), *sweeps.sweeps(report), *sweeps.schedules(report, briefly=True)]
+    shown += [*sections.baselines(report), *comparing.differences(report), *comparing.members(report)]
+    if has_several := len({record.model for record in report.episodes}) > 1:
+        shown.append(comparing.winners(report))
+    if has_several or any(report.seating.values()):
+        shown.append(comparing.seating(report))
     lines = [line for section in shown for line in [*section_lines(section), ""]]
     if false_greens := sum(record.false_green for record in report.episodes):
-        lines.append(f"false greens: {episodes(false_greens)} claimed a success that was not earned")
-    return lines + sections.overview(report)
+        lines.append(f"false greens: {counted(false_greens, 'episode')} claimed a success that was not earned")
+    lines += sections.overview(report)
+    if with_records and failures(report):
+        lines.append(f"why: {shlex.join(['pytest-econ', 'explain', folder])}")
+    return [*lines, f"reports: {Path(folder, 'report.html')}, .md"]
 
 
 def section_lines(section: Section) -> list[str]:
-    return [section.title, *(_table_lines(section.table) if section.table else []), *section.notes]
+    return [section.title, *(table_lines(section.table) if section.table else []), *section.notes, *section.code]
 
 
-def _table_lines(table: Table) -> list[str]:
+def table_lines(table: Table) -> list[str]:
     rows = [list(map(printable, row)) for row in [table.header, *table.rows]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = ["<" if name in _TEXT_COLUMNS else ">" for name in table.header]

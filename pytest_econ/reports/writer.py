@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from pytest_econ.files import write_atomically
 from pytest_econ.reports.html import render_html
 from pytest_econ.reports.markdown import render_markdown
 from pytest_econ.reports.report import Report
+from pytest_econ.store.files import write_atomically
 
 
 def write_reports(report: Report, folder: Path, json_path: Path | None) -> None:

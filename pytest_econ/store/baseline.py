@@ -1,6 +1,8 @@
-"""The baseline file: one model's scores for each cell and seed, with every repeat kept to show the noise."""
+"""The baseline file: one model's scores for each cell and seed, with every repeat kept to show the noise.
 
-import functools
+Version 2 added `files`, `situations`, entries with no parts, and the wording's number where its digest stood.
+"""
+
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,75 +10,79 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from llm_economist.cells import Cell, Seed
-from llm_economist.episode import play_script
-from llm_economist.players.models import Parameters
-from llm_economist.players.scripted import constant
-from llm_economist.results import PARTS
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.questions import Question
-from llm_economist.text import digest, file_stem
-from llm_economist.world import World
-from pytest_econ.files import parse_stored, read_text, write_atomically
-from pytest_econ.records import Record
+from llm_economist.calls.model import Parameters
+from llm_economist.files import read_text
+from llm_economist.game.results import PARTS
+from llm_economist.game.rules import Seed
+from llm_economist.scenarios.cells import STORED, Cell
+from llm_economist.text import file_stem
+from llm_economist.wording.versions import WORDINGS
+from pytest_econ.store.files import parse_stored, write_atomically
+from pytest_econ.store.records import Record, Sweep
 
-FORMAT_VERSION = 1
-MEASURES = ("score", *PARTS)
+FORMAT_VERSION = 2
 _PROMPT_FIELDS = ("history_len", "prompt_algo")
+_ALWAYS_STATED = ("workers", "government", "brackets", "rates", "agents", "timesteps", "two_timescale")
 
-Repeats = Annotated[list[Annotated[float, Field(ge=0, le=1, strict=True)]], Field(min_length=1)]
+Scores = Annotated[list[Annotated[float, Field(ge=0, le=1, strict=True)]], Field(min_length=1)]
 
 
 def economy_of(cell: Cell) -> dict[str, Any]:
-    """The rules and sizes that a score depends on. How the seats are prompted is not among them."""
-    return cell.model_dump(mode="json", exclude={"name", *_PROMPT_FIELDS})
+    """The rules and sizes that a score depends on. Later fields stand only where they are set, so none moves a key."""
+    fields = cell.model_dump(mode="json", exclude={"name", *_PROMPT_FIELDS})
+    return {name: value for name, value in fields.items() if name in _ALWAYS_STATED or cell.sets(name)}
 
 
-@functools.cache
-def prompts_of(cell: Cell) -> dict[str, Any]:
-    """How the seats are prompted. The wording is known by a digest of a miniature episode's prompts."""
-    world = World(cell.replace(agents=2, timesteps=3, two_timescale=2, history_len=3, prompt_algo="io"), seed=0)
-    prompter, prompts = Prompter(world), []
-
-    def note(question: Question) -> Sequence[Any]:
-        prompts.append(prompter.prompt(question, question.seats[0]))
-        return constant(question)
-
-    play_script(world, note)
-    return {"wording": digest("".join(prompts)), **cell.model_dump(include=set(_PROMPT_FIELDS))}
+def prompts_of(cell: Cell, wording: int) -> dict[str, Any]:
+    return {"wording": wording, **cell.model_dump(include=set(_PROMPT_FIELDS))}
 
 
 class Entry(BaseModel):
+    """Each list has an item for each repeat."""
+
     model_config = ConfigDict(extra="forbid")
 
     cell: str
     seed: Seed
-    score: Repeats
-    welfare: Repeats
-    productivity: Repeats
-    equity: Repeats
+    score: Scores
+    welfare: Scores | None = None
+    productivity: Scores | None = None
+    equity: Scores | None = None
+    situations: list[Scores] | None = None
     economy: dict[str, Any]
+    sweep: Sweep | None = None
     prompts: dict[str, Any]
+    """Empty for a script, which reads none."""
     sampling: Parameters
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len({len(getattr(self, measure)) for measure in MEASURES}) > 1:
-            raise ValueError("the score and its parts must have as many repeats each")
-        if self.economy.keys() != Cell.model_fields.keys() - {"name", *_PROMPT_FIELDS}:
+        if not self.economy.keys() >= set(_ALWAYS_STATED):
             raise ValueError("economy must hold every rule and size of the cell")
-        self.economy = economy_of(Cell(name=self.cell, **self.economy))
+        cell = Cell.model_validate({**self.economy, "name": self.cell}, context=STORED)
+        self.economy = economy_of(cell)
+        if len({len(values) for values in [*self.measures().values(), self.situations or self.score]}) > 1:
+            raise ValueError("the score and its parts must have as many repeats each")
+        if {len(repeat) for repeat in self.situations or [[]]} != {cell.scenario.situations}:
+            raise ValueError(f"each repeat of {self.cell} must have {cell.scenario.situations} situations")
+        if isinstance(self.prompts.get("wording"), str) and len(self.prompts["wording"]) == 12:
+            self.prompts["wording"] = 1
+        if self.prompts and self.prompts.get("wording") not in tuple(WORDINGS):
+            raise ValueError("its wording is unknown; if it is from a newer version, upgrade pytest-econ")
         return self
 
     @classmethod
     def of(cls, repeats: Sequence[Record]) -> "Entry":
-        first = repeats[0]
+        first, samples = repeats[0], [record.sample() for record in repeats]
+        measures: dict[str, Any] = {name: [round(s.measures[name], 6) for s in samples] for name in first.measures()}
         return cls(
             cell=first.cell,
             seed=first.seed,
-            **{name: [round(record.measures()[name], 6) for record in repeats] for name in MEASURES},
+            **measures,
+            situations=[[round(score, 4) for score in s.situations] for s in samples] if first.situations else None,
             economy=economy_of(first.rules),
-            prompts={} if first.scripted else prompts_of(first.rules),
+            sweep=first.sweep,
+            prompts={} if first.scripted else prompts_of(first.rules, first.wording),
             sampling=dict(sorted(first.sampling.items())),
         )
 
@@ -84,12 +90,17 @@ class Entry(BaseModel):
     def key(self) -> tuple[str, str, int]:
         return self.cell, json.dumps(self.economy), self.seed
 
+    def measures(self) -> dict[str, list[float]]:
+        return {name: values for name in ("score", *PARTS) if (values := getattr(self, name))}
+
 
 class Baseline(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     schema_version: int = FORMAT_VERSION
     model: str
+    files: dict[str, str] | None = None
+    """The model's files when it was last recorded."""
     entries: list[Entry]
 
     @model_validator(mode="after")
@@ -105,6 +116,11 @@ class Baseline(BaseModel):
         economy = economy_of(cell)
         return [entry for entry in self.entries if entry.cell == cell.name and entry.economy == economy]
 
+    def wordings(self, cells: Iterable[Cell]) -> set[int]:
+        """Those of its entries for these cells, or of all if it has none for them."""
+        entries = [entry for cell in cells for entry in self.entries_for(cell)] or self.entries
+        return {1} if self.schema_version == 1 else {entry.prompts["wording"] for entry in entries if entry.prompts}
+
 
 def default_path(root: Path, model: str) -> Path:
     return root / "baselines" / f"{file_stem(model)}.json"
@@ -114,13 +130,14 @@ def read_baseline(path: Path) -> Baseline:
     return parse_stored(read_text(path), Baseline, f"the baseline {path}", FORMAT_VERSION)
 
 
-def update_baseline(path: Path, model: str, entries: Iterable[Entry]) -> None:
-    """Replace these entries and keep the rest. Each key is one line, so that a diff shows what moved."""
+def update_baseline(path: Path, new: Baseline) -> None:
+    """Replace its entries and keep the rest. Each key is one line, so that a diff shows what moved."""
     earlier = read_baseline(path).entries if path.exists() else []
-    merged = {entry.key: entry for entry in [*earlier, *entries]}
+    merged = {entry.key: entry.model_dump(mode="json", exclude_none=True) for entry in [*earlier, *new.entries]}
     blocks = (
-        ",\n".join(f'      "{name}": {json.dumps(value)}' for name, value in merged[key]) for key in sorted(merged)
+        ",\n".join(f'      "{name}": {json.dumps(value)}' for name, value in merged[key].items())
+        for key in sorted(merged)
     )
     body = ",\n".join(f"    {{\n{block}\n    }}" for block in blocks)
-    head = f'  "schema_version": {FORMAT_VERSION},\n  "model": {json.dumps(model)}'
-    write_atomically(path, f'{{\n{head},\n  "entries": [\n{body}\n  ]\n}}\n')
+    head = json.dumps(new.model_dump(exclude={"entries"}, exclude_none=True), indent=2).removesuffix("\n}")
+    write_atomically(path, f'{head},\n  "entries": [\n{body}\n  ]\n}}\n')

@@ -1,9 +1,8 @@
-"""Reading the files that users keep, and writing them so that a crash leaves the old or the new."""
+"""Reading the files that this product stores, and writing them so that a crash leaves the old or the new."""
 
 import contextlib
 import json
 import os
-import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -12,35 +11,24 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from llm_economist.errors import SetupError, explain
+from llm_economist.errors import SetupError, first_mistake
+from llm_economist.scenarios.cells import STORED
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
-def read_text(path: Path) -> str:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise SetupError(f"{path} cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SetupError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    if re.search(r"^(<{7}|>{7})( |$)", text, re.MULTILINE):
-        raise SetupError(f"{path} holds merge-conflict markers; resolve the conflict")
-    return text
-
-
 def parse_stored(text: str, shape: type[Stored], where: str, version: int) -> Stored:
-    """JSON that this product wrote, with its `schema_version`."""
+    """JSON that this product wrote, in that `schema_version` or an earlier one."""
     try:
         data = json.loads(text, object_pairs_hook=_without_twins)
         found = data.get("schema_version") if isinstance(data, dict) else None
         if isinstance(found, int) and found > version:
             raise SetupError(f"{where} has format {found}, from a newer version; upgrade pytest-econ to read it")
-        if found != version:
-            raise ValueError(f"schema_version must be {version}")
-        return shape.model_validate(data)
+        if found not in range(1, version + 1):
+            raise ValueError(f"schema_version must be from 1 to {version}")
+        return shape.model_validate(data, context=STORED)
     except ValidationError as error:
-        raise SetupError(f"{where} is damaged: {': '.join(filter(None, explain(error)))}") from None
+        raise SetupError(f"{where} is damaged: {': '.join(filter(None, first_mistake(error)))}") from None
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{where} is damaged: {error}") from None
 
@@ -61,19 +49,26 @@ def writing(path: Path) -> Iterator[None]:
         raise SetupError(f"{path} cannot be written: {error.strerror}") from None
 
 
-def write_atomically(path: Path, text: str) -> None:
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write what then takes the place of `path` in one step."""
     with writing(path):
         if path.exists() and not path.is_file():  # such as /dev/null, which must not be replaced
-            path.write_text(text, encoding="utf-8")
+            yield path
             return
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
         try:
-            draft.write_text(text, encoding="utf-8", newline="\n")
+            yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
 
 
 def require_writable(path: Path, is_folder: bool = False) -> None:

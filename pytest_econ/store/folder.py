@@ -1,43 +1,23 @@
 """A run's folder: its manifest, its journals and its line for each episode."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
-
-from llm_economist.cells import Cell
+from llm_economist.calls.call import Occasion, Usage
+from llm_economist.calls.journal import Entry, Journal, read_journal
+from llm_economist.calls.model import Model
+from llm_economist.calls.prices import priced
 from llm_economist.errors import SetupError
-from llm_economist.players.calls import Usage
-from llm_economist.players.connections import Checked
-from llm_economist.players.journal import Journal, journal_header, read_journal, repriced, whole_lines
-from llm_economist.players.models import Model
+from llm_economist.files import read_text
+from llm_economist.game.questions import PLANNER
+from llm_economist.lines import append_lines, read_lines, whole_part
+from llm_economist.players.kinds import kind_of
 from llm_economist.text import file_stem
-from pytest_econ.analysis.gate import GateResult
-from pytest_econ.files import parse_stored, read_text, write_atomically, writing
-from pytest_econ.plan import CaseKey
-from pytest_econ.records import SCHEMA_VERSION, Record
-
-MANIFEST_VERSION = 1
-
-
-class Manifest(BaseModel):
-    """What a resume, a replay and the `pytest-econ` command need to know of a run. It holds no secret."""
-
-    schema_version: int = MANIFEST_VERSION
-    id: str
-    started: str
-    versions: dict[str, str]
-    choices: dict[str, Any] = {}
-    failure_cost: float = 0
-    models: list[Model] = []
-    checks: dict[str, Checked] = {}
-    cells: dict[str, Cell] = {}
-    cases: list[CaseKey] = []
-    gates: list[GateResult] = []
-    replay_of: str | None = None
-    """The folder that holds the journals, if this one does not."""
+from pytest_econ.store.files import parse_stored, write_atomically, writing
+from pytest_econ.store.manifest import FORMAT_VERSION, Manifest
+from pytest_econ.store.records import SCHEMA_VERSION, Record
 
 
 def journal_name(model: str, cell: str, seed: int, repeat: int) -> str:
@@ -56,60 +36,65 @@ class RunFolder:
         file = self.path / "run.json"
         if not self.is_run:
             raise SetupError(f"{self.path} is not a run's folder: it has no run.json")
-        return parse_stored(read_text(file), Manifest, str(file), MANIFEST_VERSION)
+        return parse_stored(read_text(file), Manifest, str(file), FORMAT_VERSION)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1) + "\n")
+        current = manifest.model_copy(update={"schema_version": FORMAT_VERSION})
+        write_atomically(self.path / "run.json", current.model_dump_json(indent=1) + "\n")
 
-    def journals(self) -> Iterator[Path]:
-        return self.path.glob("journal/*/*.jsonl")
+    def has_journals(self) -> bool:
+        return any(self.path.glob("journal/*/*.jsonl"))
 
-    def read(self, name: str, offset: int = 0, most: int = -1) -> bytes:
-        try:
-            with (self.path / name).open("rb") as file:
-                file.seek(offset)
-                return file.read(most)
-        except FileNotFoundError:
-            return b""
+    def journal(self, model: str, occasion: Occasion) -> Journal:
+        name = journal_name(model, occasion.rules.name, occasion.seed, occasion.repeat)
+        return Journal(name, model, occasion, read_lines(self.path / name), partial(self.append, name))
 
     def append(self, name: str, lines: bytes) -> None:
-        """Unbuffered, so that what has arrived outlives a killed process."""
-        with (self.path / name).open("ab", buffering=0) as file:
-            file.write(lines)
+        try:
+            append_lines(self.path / name, lines)
+        except FileNotFoundError:
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            append_lines(self.path / name, lines)
 
-    def prepare(self, name: str) -> None:
-        """Make a file of lines ready for more: a torn last line would spoil the next."""
-        path = self.path / name
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if (content := self.read(name)) and not content.endswith(b"\n"):
-                with path.open("ab") as file:
-                    file.truncate(len(whole_lines(content)))
+    def recorded_usage(self, models: Sequence[Model]) -> Iterator[Usage]:
+        """Of every reply in these models' journals, at the prices that they have now."""
+        for model in models:
+            for path in sorted((self.path / "journal" / file_stem(model.name)).glob("*.jsonl")):
+                yield from (usage for _, usage in self._usage_in(path, model))
 
-    def recorded_journal(self, model: Model, cell: Cell, seed: int, repeat: int) -> Journal:
-        name = journal_name(model.name, cell.name, seed, repeat)
-        return Journal(name, model, journal_header(model, cell, seed, repeat), self.read(name), lambda line: None)
+    def with_recorded_usage(self, record: Record, model: Model) -> Record:
+        """For a record whose own figures may be missing or at an old price."""
+        by_callee: dict[str, Usage] = {}
+        for callee, usage in self._usage_in(self.path / journal_name(*record.place), model):
+            by_callee[callee] = by_callee.get(callee, Usage()) + usage
+        update = {"usage": sum(by_callee.values(), Usage()), "usage_by_member": by_callee if model.members else {}}
+        return record.model_copy(update=update) if by_callee else record
 
-    def recorded_usage(self, models: list[Model]) -> Iterator[Usage]:
-        """Of every reply in the journals."""
-        by_name = {model.name: model for model in models}
-        for path in sorted(self.journals()):
-            header, entries = read_journal(str(path), path.read_bytes())
-            model = by_name.get(header.get("model", "")) if header else None
-            yield from (repriced(reply.usage, model) if model else reply.usage for _, _, reply in entries)
+    def _usage_in(self, path: Path, model: Model) -> Iterator[tuple[str, Usage]]:
+        planner, worker = kind_of(model).seated("planner").model, kind_of(model).seated("worker").model
+        for entry in read_journal(str(path), read_lines(path)):
+            if isinstance(entry, Entry):
+                callee = planner if entry.place.seat == PLANNER else worker
+                yield callee.name, priced(entry.completion, callee.price)
 
-    def add_records(self, records: list[Record]) -> None:
+    def add_records(self, records: Sequence[Record]) -> None:
         with writing(self.path / "runs.jsonl"):
-            self.append("runs.jsonl", "".join(f"{record.model_dump_json()}\n" for record in records).encode())
+            self.append("runs.jsonl", _lines(records).encode())
 
-    def write_records(self, records: list[Record]) -> None:
-        write_atomically(self.path / "runs.jsonl", "".join(f"{record.model_dump_json()}\n" for record in records))
+    def write_records(self, records: Sequence[Record]) -> None:
+        write_atomically(self.path / "runs.jsonl", _lines(records))
 
     def read_records(self) -> list[Record]:
         """The last line for an episode is the one that holds."""
+        return list({record.place: record for record in self.each_record()}.values())
+
+    def each_record(self) -> Iterator[Record]:
         file = self.path / "runs.jsonl"
-        records = (
-            parse_stored(line.decode(errors="replace"), Record, f"line {number} of {file}", SCHEMA_VERSION)
-            for number, line in enumerate(whole_lines(self.read(file.name)).splitlines(), 1)
-        )
-        return list({record.place: record for record in records}.values())
+        for number, line in enumerate(read_lines(file), 1):
+            whole = whole_part(line, b'{"schema_version":')
+            if text := (line if whole is None else whole).decode(errors="replace"):
+                yield parse_stored(text, Record, f"line {number} of {file}", SCHEMA_VERSION)
+
+
+def _lines(records: Sequence[Record]) -> str:
+    return "".join(f"{record.model_dump_json()}\n" for record in records)

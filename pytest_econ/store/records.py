@@ -1,24 +1,65 @@
 """One record per episode: all that a worker hands back, and all that the reports are made from."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from llm_economist.cells import Cell
-from llm_economist.players.calls import Usage
-from llm_economist.players.models import Parameters
-from llm_economist.results import Decisions, Scores, Series
+from llm_economist.calls.call import Usage
+from llm_economist.calls.model import Parameters
+from llm_economist.game.results import PARTS, Decisions, Scores, Seat, Series, Situation
+from llm_economist.scenarios.cells import Cell
 
 SCHEMA_VERSION = 1
 
 Outcome = Literal["passed", "failed", "error"]
+TestVerdict = Literal["thresholds", "passed", "failed", "xfailed"]
+"""What a test made of an episode. "thresholds" means that it passed or failed as the thresholds did."""
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
+class CaseKey(NamedTuple):
+    model: str
+    cell: str
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.model}-{self.cell}-seed{self.seed}"
+
+
+class Sample(NamedTuple):
+    """What the gate sees of an episode."""
+
+    measures: Mapping[str, float]
+    """The gated "score", and its named parts."""
+    situations: Sequence[float] = ()
+    confirms: bool = False
+
+
+class Sweep(BaseModel):
+    """Where a cell stands in a sweep."""
+
+    model_config = ConfigDict(frozen=True)
+
+    cell: str
+    values: dict[str, int | str]
+
+
+class Exhibit(BaseModel):
+    """An exchange that shows how the model played. Long texts are shortened."""
+
+    why: str
+    step: int
+    seat: int | Literal["planner"]
+    kind: str
+    prompt: str
+    reply: str
+    reasoning: str = ""
+
+
 class Record(BaseModel):
-    """docs/reports.md describes each key."""
+    """docs/reports.md describes each key. A stored record that lacks one means its default."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -29,8 +70,12 @@ class Record(BaseModel):
     repeat: int
     outcome: Outcome
     reason: str | None = None
+    fault: str | None = None
+    tests: dict[str, TestVerdict] = {}
     scores: Scores | None = None
     score: float | None = None
+    measure: str = ""
+    swf: float | None = None
     chance: float | None = None
     oracle: float | None = None
     lift: float | None = None
@@ -38,33 +83,61 @@ class Record(BaseModel):
     min_score: float | None = None
     has_baseline: bool = False
     met_thresholds: bool | None = None
+    confirms: bool = False
     decisions: Decisions = Field(default_factory=Decisions)
     usage: Usage = Usage()
+    usage_by_member: dict[str, Usage] = {}
+    timed_out_calls: int = 0
     claimed_success: bool | None = None
     false_green: bool = False
     duration_s: float = 0
     scripted: bool
+    wording: int = 1
     sampling: Parameters = {}
     served_by: dict[str, int] = {}
     warnings: list[str] = []
     rules: Cell
+    sweep: Sweep | None = None
     raw: dict[str, Any] | None = None
     series: Series | None = None
     oracle_series: Series | None = None
+    seats: list[Seat] | None = None
+    situations: list[Situation] | None = None
+    exhibits: list[Exhibit] = []
+
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        """What the first release's records implied."""
+        self.measure = self.measure or self.rules.scenario.measure
+        if self.swf is None and self.raw:
+            self.swf = self.raw.get("swf")
+        if self.outcome == "error" and self.fault is None and (self.reason or "").startswith("stopped: "):
+            self.fault = "Stopped"
+        return self
+
+    @property
+    def case(self) -> CaseKey:
+        return CaseKey(self.model, self.cell, self.seed)
 
     @property
     def place(self) -> tuple[str, str, int, int]:
         return self.model, self.cell, self.seed, self.repeat
 
     def measures(self) -> dict[str, float]:
-        """The gated score and the composite's parts, of an episode that has them."""
-        assert self.scores is not None and self.score is not None
-        return {"score": self.score, **self.scores.model_dump(exclude={"composite"})}
+        """The gated score and its named parts, of an episode that was scored."""
+        assert self.score is not None
+        return {"score": self.score} | {part: getattr(self.scores, part) for part in PARTS if self.scores}
 
-    def as_error(self, reason: str) -> "Record":
+    def sample(self) -> Sample:
+        return Sample(self.measures(), [situation.score for situation in self.situations or ()], self.confirms)
+
+    def as_error(self, reason: str, fault: str | None = None) -> "Record":
         """An error has no score, but what was spent stays."""
-        kept = ("model", "cell", "seed", "repeat", "usage", "duration_s", "scripted", "sampling", "served_by", "rules")
-        return Record(outcome="error", reason=reason, **{name: getattr(self, name) for name in kept})
+        kept = ("model", "cell", "seed", "repeat", "confirms", "scripted", "wording", "sampling", "rules", "sweep")
+        spent = ("usage", "usage_by_member", "duration_s", "served_by")
+        return Record(
+            outcome="error", reason=reason, fault=fault, **{name: getattr(self, name) for name in kept + spent}
+        )
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -74,5 +147,13 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return groups
 
 
-def most_passed(repeats: list[Record]) -> bool:
+def by_case(records: Iterable[Record]) -> dict[CaseKey, list[Record]]:
+    return grouped(records, lambda record: record.case)
+
+
+def scored(records: Iterable[Record]) -> list[Record]:
+    return [record for record in records if record.outcome != "error"]
+
+
+def most_passed(repeats: Sequence[Record]) -> bool:
     return 2 * sum(record.outcome == "passed" for record in repeats) > len(repeats)

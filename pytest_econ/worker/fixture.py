@@ -1,19 +1,25 @@
 """What the `episode` fixture gives a test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from llm_economist.results import Scores
-from llm_economist.text import printable
-from pytest_econ.analysis.gate import Comparison
-from pytest_econ.records import Record, most_passed
+from llm_economist.game.results import Scores
+from llm_economist.text import first_few, printable
+from pytest_econ.analysis.causes import answer_text, cause_of, worst_situations
+from pytest_econ.store.comparisons import Comparison
+from pytest_econ.store.records import Record, most_passed
 
 
 class Episode:
     """One model in one cell with one seed, already played. With repeats, each number is their mean."""
 
     def __init__(
-        self, repeats: list[Record], comparison: Comparison | None, advice: str, on_assert: Callable[[], None]
+        self,
+        repeats: list[Record],
+        comparison: Comparison | None,
+        changed_files: Sequence[str],
+        advice: str,
+        on_assert: Callable[[], None],
     ) -> None:
         first = repeats[0]
         self.model = first.model
@@ -21,17 +27,20 @@ class Episode:
         self.seed = first.seed
         self.repeats = tuple(record.model_copy(deep=True) for record in repeats)
         """The record of each repeat, with the keys of an episode in the JSON report."""
-        self.scores = Scores.mean([record.scores for record in repeats if record.scores])
+        self.scores = first.scores and Scores.mean([record.scores for record in repeats if record.scores])
+        """None in a drill, as is `swf`."""
+        self.swf = None if first.swf is None else fmean(record.swf or 0 for record in repeats)
         self.score = fmean(record.measures()["score"] for record in repeats)
         self.chance = first.chance
         self.oracle = first.oracle
         self.lift = None if first.lift is None else fmean(record.lift or 0 for record in repeats)
         self._shortfalls = _shortfalls(repeats, comparison)
-        self._advice = advice
+        edits = [f"changed since the baseline was recorded: {first_few(changed_files, 10)}"] if changed_files else []
+        self._advice = "\n".join([*edits, advice])
         self._on_assert = on_assert
 
     def assert_passes(self) -> None:
-        """Fail unless most repeats meet the thresholds, and their mean holds up against any baseline."""
+        """Fail unless most repeats meet the thresholds, and together they hold up against any baseline."""
         __tracebackhide__ = True
         self._on_assert()
         if self._shortfalls:
@@ -42,8 +51,19 @@ class Episode:
 
 
 def _shortfalls(repeats: list[Record], comparison: Comparison | None) -> list[str]:
-    lines = [str(comparison)] if comparison and comparison.verdict == "regressed" else []
+    lines = []
+    if comparison and comparison.verdict == "regressed":
+        lines.append(_with_cause(str(comparison), repeats))
     if not most_passed(repeats):
         failed = [record for record in repeats if record.outcome == "failed"]
-        lines += [f"{f'repeat {record.repeat}: ' if len(repeats) > 1 else ''}{record.reason}" for record in failed]
+        for record in failed:
+            which = f"{record.cell} seed {record.seed}" + (f", repeat {record.repeat}" if len(repeats) > 1 else "")
+            lines.append(_with_cause(f"{which}: {record.reason}", [record]))
+        for number, worst in worst_situations(failed[0])[:1]:
+            lines += [f"situation {number}, the worst:", *(f"  {line}" for line in worst.prompt.splitlines())]
+            lines.append(f"  answered: {answer_text(worst.answer)}; best: {answer_text(worst.best)}")
     return lines
+
+
+def _with_cause(shortfall: str, records: list[Record]) -> str:
+    return f"{shortfall}. {cause[0].upper()}{cause[1:]}" if (cause := cause_of(records)) else shortfall

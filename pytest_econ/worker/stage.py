@@ -1,38 +1,41 @@
-"""Plays a case: its repeats side by side, and one more if they tie."""
+"""Plays a case: its repeats side by side, one more if they tie, and two more if it looks low against its baseline."""
 
 import asyncio
 import contextlib
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
-from llm_economist.episode import play
-from llm_economist.errors import EconError, Stopped
-from llm_economist.players.calls import Responder
+from llm_economist.calls.journal import Replayer
+from llm_economist.errors import EconError, Outage, Stopped, fault_of
+from llm_economist.game.results import Played
 from llm_economist.players.connections import Connections
-from llm_economist.players.language import LanguagePlayer
-from llm_economist.players.models import Model
-from llm_economist.players.scripted import scripted_player
-from llm_economist.results import Played
-from llm_economist.seats.prompts import Prompter
-from llm_economist.world import World
-from llm_economist.yardstick import Yardstick
-from pytest_econ.analysis.gate import Gate
-from pytest_econ.plan import Brief, Case
-from pytest_econ.records import Record
-from pytest_econ.settings import Settings
-from pytest_econ.worker.client import Client
-from pytest_econ.worker.verdict import judged
+from llm_economist.players.kind import Sitting
+from llm_economist.players.kinds import kind_of, play_episode
+from llm_economist.scenarios.scenario import Scenario
+from llm_economist.scenarios.yardstick import Yardstick
+from llm_economist.threads import in_daemon_thread
+from pytest_econ.analysis.exhibits import exhibits_of
+from pytest_econ.analysis.gate import CONFIRMATIONS, Gate
+from pytest_econ.analysis.thresholds import held, lift_threshold
+from pytest_econ.config.settings import Settings
+from pytest_econ.exchange.client import Client
+from pytest_econ.exchange.messages import Brief, Case
+from pytest_econ.store.records import Record, scored
+
+PlayRepeat = Callable[[int], Awaitable[Record]]
 
 
 class Stage:
-    def __init__(self, settings: Settings, brief: Brief, client: Client, started_in: Path) -> None:
+    def __init__(self, settings: Settings, brief: Brief, client: Client, root: Path) -> None:
         self._settings = settings
         self._brief = brief
         self._client = client
-        self._connections = Connections(client, started_in)
         # With a factory, the runner leaves the thread's current loop alone for the user's own async tests.
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
+        self._connections = Connections(client, root, brief.checks)
         self._aborted = False
         self._is_closing = False
 
@@ -71,47 +74,55 @@ class Stage:
     async def _play_case(self, case: Case) -> list[Record]:
         if self._aborted:
             raise Stopped("interrupted")
-        model, world, repeats = self._settings.model(case.model), World(case.cell, case.seed), self._settings.repeats
-        if not model.is_scripted:
+        if not kind_of(self._settings.model(case.model)).is_scripted:
             await self._client.claim(case)
-        yardstick = asyncio.create_task(asyncio.to_thread(Yardstick.of, world))  # while the first calls wait
-        records = await asyncio.gather(*(self._play_repeat(model, case, world, n, yardstick) for n in range(repeats)))
-        outcomes = [record.outcome for record in records]
-        if "error" not in outcomes and outcomes.count("passed") == outcomes.count("failed"):
-            records.append(await self._play_repeat(model, case, world, repeats, yardstick))
-        return records
+        scenario = case.cell.drawn(case.seed)
+        # At the largest sizes this takes minutes, and a signal must still end the run.
+        yardstick = await in_daemon_thread(partial(Yardstick.of, scenario))
+        play = partial(self._play_repeat, case, scenario, yardstick)
+        records = await _and_more([], self._settings.options.repeats, play)
 
-    async def _play_repeat(
-        self, model: Model, case: Case, world: World, repeat: int, yardstick: asyncio.Task[Yardstick]
-    ) -> Record:
-        started = time.monotonic()
-        record = case.blank_record(model, repeat)
-        record.sampling = self._brief.parameters[model.name]
-        record.has_baseline = self.gate_for(case) is not None
-        record.threshold = self._settings.lift_threshold(record.has_baseline)
-        record.min_score = self._settings.min_score
+        gate, samples = self.gate_for(case), [record.sample() for record in scored(records)]
+        if not (gate and len(samples) == len(records) and gate.looks_low(case.cell.name, case.seed, samples)):
+            return records
+        confirmations = (await _and_more(records, CONFIRMATIONS, play))[len(records) :]
+        if self._settings.mode == "replay" and any(record.fault == Outage.__name__ for record in confirmations):
+            return records  # the run never played them
+        return records + [record.model_copy(update={"confirms": True}) for record in confirmations]
+
+    async def _play_repeat(self, case: Case, scenario: Scenario, yardstick: Yardstick, repeat: int) -> Record:
+        started, options, kind = time.monotonic(), self._settings.options, kind_of(self._settings.model(case.model))
+        sitting = Sitting(scenario, repeat, options.wording, options.retries)
+        record, receipt = case.blank_record(self._settings, repeat), sitting.receipt
         try:
-            if model.is_scripted:
-                played = await play(world, scripted_player(model.model, world, repeat), self._client.step_done)
-            else:
-                played = await self._play_model(model, case, world, record)
-            record = judged(record, played, await yardstick)
+            played = await self._play(case, sitting)
         except EconError as error:
-            self._client.report(error, model.name)
-            record = record.as_error(f"stopped: {error}" if isinstance(error, Stopped) else str(error))
-        record.duration_s = round(record.duration_s + time.monotonic() - started, 3)
+            for name in [error.culprit] if error.culprit else [callee.model.name for callee in kind.callees]:
+                self._client.trouble(name, error)
+            record.reason = f"stopped: {error}" if isinstance(error, Stopped) else str(error)
+            record.fault, record.timed_out_calls = fault_of(error), receipt.timed_out
+        else:
+            placed = {**dict(played), **yardstick.placing(played.score), "oracle_series": yardstick.oracle.series}
+            record = record.model_copy(update=placed | {"has_baseline": self.gate_for(case) is not None})
+            record = held(record, lift_threshold(options.min_lift, record.has_baseline), options.min_score)
+            record.warnings, record.exhibits = sorted(receipt.warnings), exhibits_of(record, receipt)
+        record.sampling, record.served_by = kind.sampling(self._brief.checks), dict(receipt.served_by)
+        record.usage = receipt.usage
+        record.usage_by_member = {name: tab.usage for name, tab in receipt.tabs.items() if kind.model.members}
+        record.duration_s = round(receipt.journal_seconds + time.monotonic() - started, 3)
         return record
 
-    async def _play_model(self, model: Model, case: Case, world: World, record: Record) -> Played:
-        """Whether or not the episode ends, `record` gets what it used."""
-        journal = await self._client.journal(model, case, record.repeat)
-        source: contextlib.AbstractContextManager[Responder] = contextlib.nullcontext(journal)
-        if self._settings.mode != "replay":
-            source = self._connections.caller(model, record.sampling, case.cell, journal)
-        with source as responder:
-            player = LanguagePlayer(Prompter(world), responder, self._settings.retries)
-            try:
-                return await play(world, player, self._client.step_done)
-            finally:
-                record.usage, record.duration_s = player.usage, player.journal_seconds
-                record.served_by, record.warnings = dict(player.served_by), sorted(player.warnings)
+    async def _play(self, case: Case, sitting: Sitting) -> Played:
+        model, journal = self._settings.model(case.model), await self._client.journal(case.model, sitting.occasion)
+        with self._connections.responders(sitting, journal) as live:
+            responders = partial(Replayer, journal) if self._settings.mode == "replay" else live
+            return await play_episode(model, sitting, responders, lambda step: self._client.steps(1))
+
+
+async def _and_more(records: list[Record], more: int, play: PlayRepeat) -> list[Record]:
+    """With so many more repeats, and then one to break a tie."""
+    records = records + await asyncio.gather(*map(play, range(len(records), len(records) + more)))
+    outcomes = [record.outcome for record in records]
+    if "error" not in outcomes and outcomes.count("passed") == outcomes.count("failed"):
+        records.append(await play(len(records)))
+    return records

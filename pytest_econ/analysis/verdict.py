@@ -1,0 +1,65 @@
+"""The verdict on a whole run, from its manifest and its records: for a live run, a resume and merged shards alike."""
+
+from collections.abc import Mapping, Sequence
+
+from llm_economist.errors import OutOfCredit, SetupError, Stopped, error_from
+from llm_economist.files import changed_files
+from llm_economist.players.kinds import kind_of
+from pytest_econ.analysis.gate import Gate
+from pytest_econ.store.comparisons import GateResult
+from pytest_econ.store.manifest import Manifest
+from pytest_econ.store.records import Record, TestVerdict, by_case, most_passed, scored
+
+PASSED, FAILED, STOPPED, WRONG_SETUP = 0, 1, 2, 4  # as pytest's exit statuses
+
+
+def gates_of(manifest: Manifest) -> dict[str, Gate]:
+    gates = {}
+    for name, baseline in manifest.baselines.items():
+        model = manifest.model(name)
+        cases = [(manifest.cells[case.cell], case.seed) for case in manifest.cases if case.model == name]
+        gate = gates[name] = Gate.of(name, baseline, cases)
+        gate.note_changes(manifest.cells, manifest.wording, kind_of(model).sampling(manifest.checks))
+        gate.changed_files = changed_files(baseline.content.files, model.files)
+    return gates
+
+
+def judge(gate: Gate, records: Sequence[Record]) -> GateResult:
+    tests = {case[1:]: repeats for case, repeats in by_case(scored(records)).items() if case.model == gate.model}
+    spans = {test: (repeats[0].oracle or 0) - (repeats[0].chance or 0) for test, repeats in tests.items()}
+    return gate.judge({test: [record.sample() for record in repeats] for test, repeats in tests.items()}, spans)
+
+
+def verdicts_on(repeats: Sequence[Record]) -> Mapping[str, TestVerdict]:
+    """By the name of each test that had the case. The first release kept no names, but its outcomes show the rest."""
+    named = {name: verdict for record in repeats for name, verdict in record.tests.items()}
+    named |= {name: "failed" for record in repeats for name, verdict in record.tests.items() if verdict == "failed"}
+    if named or not (played := scored(repeats)):
+        return named
+    if all((record.outcome == "passed") == record.met_thresholds for record in played):
+        return {"": "thresholds"}
+    return {"": "passed" if most_passed(played) else "failed"}
+
+
+def has_failed(repeats: Sequence[Record]) -> bool:
+    """Whether some test of this case fails, as opposed to ending in an error."""
+    verdicts, played = set(verdicts_on(repeats).values()), scored(repeats)
+    most_met = 2 * sum(bool(record.met_thresholds) for record in played) > len(played)
+    return bool(played) and ("failed" in verdicts or ("thresholds" in verdicts and not most_met))
+
+
+def fails_the_gate(result: GateResult) -> bool:
+    return bool(result.regressions) or (result.is_strict and not result.comparisons)
+
+
+def status_of(records: Sequence[Record], gates: Sequence[GateResult], is_incomplete: bool) -> int:
+    """As pytest exits from one run of these episodes. An error counts only where no other run scored the case."""
+    cases = list(by_case(records).values())
+    errors = [error_from(r.fault or "", "") for repeats in cases if not scored(repeats) for r in repeats]
+    if any(isinstance(error, SetupError) for error in errors):
+        return WRONG_SETUP
+    if any(isinstance(error, Stopped | OutOfCredit) for error in errors):
+        return STOPPED
+    if errors or any(map(has_failed, cases)) or any(gate.regressions for gate in gates):
+        return FAILED
+    return STOPPED if is_incomplete else FAILED if any(map(fails_the_gate, gates)) else PASSED

@@ -1,0 +1,130 @@
+"""`pytest-econ explain`: why, in one screen."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from llm_economist.errors import SetupError
+from llm_economist.players.receipt import Receipt
+from llm_economist.text import printable
+from pytest_econ.analysis.causes import cause_of, worst_situations
+from pytest_econ.analysis.exhibits import exhibits_of
+from pytest_econ.commands.retell import retell
+from pytest_econ.commands.stored_run import StoredRun, report_of
+from pytest_econ.reports import episodes, sections
+from pytest_econ.reports.failures import failures
+from pytest_econ.reports.formats import Table, sentence
+from pytest_econ.reports.terminal import table_lines
+from pytest_econ.store.records import CaseKey, Record, grouped
+
+MOST_LINES, WIDTH = 60, 120
+MOST_SEATS, MOST_YEARS = 8, 6
+LINES_FOR_A_TEXT = 12
+
+
+def explain(run: StoredRun, model: str | None, cell: str | None, seed: int | None, repeat: int | None) -> None:
+    records = [record for record in run.records if model is None or record.model == run.model(model).name]
+    lines = (
+        _of_run(run, records, model) if cell is None else _of_episode(run, _chosen(run, records, cell, seed, repeat))
+    )
+    print("\n".join(lines))
+
+
+def _chosen(run: StoredRun, records: Sequence[Record], cell: str, seed: int | None, repeat: int | None) -> Record:
+    """The worst of those that fit."""
+    fitting = [r for r in records if r.cell == cell and seed in (None, r.seed) and repeat in (None, r.repeat)]
+    if not fitting:
+        tests = grouped(records, lambda record: record.cell)
+        has = "; ".join(
+            f"{name} {' '.join(map(str, sorted({r.seed for r in own})[:10]))}" for name, own in tests.items()
+        )
+        raise SetupError(f"the run has no such episode that has ended; it has {has or 'none'}")
+    return _with_seats(run, min(fitting, key=_badness))
+
+
+def _badness(record: Record) -> tuple[int, float]:
+    return ("failed", "passed", "error").index(record.outcome), record.lift or 0
+
+
+def _with_seats(run: StoredRun, record: Record) -> Record:
+    """The first release's records lack them, but its journals give them back."""
+    if record.seats is not None or record.series is None:
+        return record
+    receipt = Receipt()
+    played = retell(run, record.case, record.repeat, receipt)
+    record = record.model_copy(update={"seats": played and played.seats})
+    return record.model_copy(update={"exhibits": exhibits_of(record, receipt)})
+
+
+def _of_run(run: StoredRun, records: Sequence[Record], model: str | None) -> list[str]:
+    manifest = run.manifest.model_copy()
+    if model is not None:
+        manifest.gates = [gate for gate in manifest.gates if gate.model == model]
+        manifest.cases = [case for case in manifest.cases if case.model == model]
+    worst = {min(own, key=_badness).place for own in grouped(records, lambda record: record.case[:2]).values()}
+    records = [_with_seats(run, r) if r.place in worst and r.outcome == "failed" else r for r in records]
+    report = report_of(manifest, records, [checked.usage for checked in manifest.checks.values()])
+    played = ", ".join(report.label(name) for name in dict.fromkeys(record.model for record in records))
+    lines = _wrapped([f"run {manifest.id}: {played}"])[:3] + _wrapped(sections.overview(report)[:1])
+    if not (found := failures(report)):
+        return [*lines, "nothing failed or regressed"]
+
+    lines.append("")
+    for shown, failure in enumerate(found):
+        item = _wrapped([f"{shown + 1}. {failure}"], indent="   ")[:6]
+        if len(lines) + len(item) > MOST_LINES - 3:
+            lines.append(f"and {len(found) - shown} more; report.html lists them, and --model narrows this")
+            break
+        lines += item
+    if example := next(filter(None, (failure.example for failure in found)), None):
+        lines += ["", printable(f"for one episode: {_command('explain', run, example.case)}")]
+    return lines
+
+
+def _of_episode(run: StoredRun, record: Record) -> list[str]:
+    who = f"{record.model} (not a language model)" if record.scripted else record.model
+    lines = _wrapped([f"{who}, {record.cell} seed {record.seed}, repeat {record.repeat}: {record.outcome}"])[:2]
+    if record.outcome == "error":
+        return lines + _quoted("it has no score, because", record.reason or "", MOST_LINES - 4)
+    cause = cause_of([record]) or "nothing in its play was far from the best"
+    lines += _wrapped([sentence(record.reason or episodes.standing(record))])[:3] + _wrapped([sentence(cause)])[:4]
+    lines += _wrapped(episodes.remarks(record))[:4]
+    for table in (
+        episodes.situations(record),
+        episodes.seats(record, MOST_SEATS),
+        episodes.revisions(record, MOST_YEARS),
+        episodes.elections(record, MOST_YEARS),
+    ):
+        lines += _table(table)
+    for number, situation in worst_situations(record)[:1]:
+        lines += ["", *_quoted(f"situation {number}, the worst:", situation.prompt, LINES_FOR_A_TEXT + 2)]
+
+    ending = ["", printable(f"every prompt and reply: {_command('show', run, record.case, record.repeat)}")]
+    for exhibit in record.exhibits[:1]:
+        seat = exhibit.seat if exhibit.seat == "planner" else f"worker {exhibit.seat}"
+        room = min(LINES_FOR_A_TEXT, (MOST_LINES - len(lines) - len(ending) - 1) // (1 + bool(exhibit.reasoning)))
+        lines += ["", *_quoted(f"step {exhibit.step}, {seat}; {exhibit.why}:", exhibit.reply or "(empty)", room)]
+        lines += _quoted("its reasoning:", exhibit.reasoning, room) if exhibit.reasoning else []
+    return lines[: MOST_LINES - len(ending)] + ending
+
+
+def _table(table: Table | None) -> list[str]:
+    return ["", *table_lines(table)] if table else []
+
+
+def _wrapped(paragraphs: Iterable[str], indent: str = "") -> list[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+    return [line for text in paragraphs for line in wrapper.wrap(printable(text))]
+
+
+def _quoted(title: str, text: str, most_lines: int) -> list[str]:
+    """With its middle left out if need be, since an answer comes last."""
+    body, room = _wrapped(text.splitlines()), max(3, most_lines - 1)
+    if len(body) > room:
+        body = [*body[: (room - 1) // 2], "...", *body[-(room // 2) :]]
+    return [printable(title), *(f"  | {line}" for line in body)]
+
+
+def _command(name: str, run: StoredRun, case: CaseKey, repeat: int = 0) -> str:
+    which = [f"--model={case.model}"] * (len(run.manifest.models) > 1) + [f"--repeat={repeat}"] * bool(repeat)
+    return shlex.join(["pytest-econ", name, str(run.path), case.cell, str(case.seed), *which])

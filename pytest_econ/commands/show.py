@@ -1,0 +1,40 @@
+"""`pytest-econ show`: an episode's prompts and replies."""
+
+from llm_economist.errors import SetupError
+from llm_economist.game.questions import seat_name
+from llm_economist.players.kinds import kind_of
+from llm_economist.players.receipt import Exchange, Receipt
+from llm_economist.text import printable
+from pytest_econ.commands.retell import retell
+from pytest_econ.commands.stored_run import StoredRun
+from pytest_econ.store.records import CaseKey
+
+
+def show(run: StoredRun, case: CaseKey, repeat: int, seat: int | None, step: int | None) -> None:
+    run.require(case)
+    kind, shown_to = kind_of(run.manifest.model(case.model)), set()
+
+    def print_exchange(exchange: Exchange) -> None:
+        call, completion, _ = exchange
+        if seat not in (None, call.seat) or step not in (None, call.question.step):
+            return
+        model = kind.seated(call.question.role).model
+        if model.system_text and model.name not in shown_to:
+            _print(f"===== system prompt of {model.name}, from {model.system_prompt}\n{model.system_text}\n")
+        shown_to.add(model.name)
+        again = f", attempt {call.attempt + 1}" if call.attempt else ""
+        _print(f"===== step {call.question.step}, {seat_name(call.seat)}, {call.question.kind}{again}\n{call.prompt}")
+        for title, text in (("reasoning", completion.reasoning), ("standard error", completion.stderr)):
+            if text:
+                _print(f"----- {title}\n{text}")
+        _print(f"----- reply{f' ({completion.flaw})' if completion.flaw else ''}\n{completion.text}\n")
+
+    played = retell(run, case, repeat, Receipt(listener=print_exchange))
+    if not shown_to:
+        raise SetupError("the journal has no reply for that repeat, seat and step")
+    if not played:
+        print("===== the journal ends here, before the episode does")
+
+
+def _print(text: str) -> None:
+    print(printable(text.replace("\r\n", "\n"), keep="\n\t"))

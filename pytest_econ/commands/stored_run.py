@@ -1,0 +1,60 @@
+"""A run as its folder has it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from llm_economist.calls.call import Usage
+from llm_economist.calls.model import Model
+from llm_economist.errors import SetupError
+from llm_economist.text import first_few
+from pytest_econ.reports.report import Report, RunFacts, build_report
+from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.manifest import Manifest
+from pytest_econ.store.records import CaseKey, Record
+
+
+@dataclass
+class StoredRun:
+    path: Path
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return RunFolder(self.path).read_manifest()
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return RunFolder(self.path).read_records()
+
+    @cached_property
+    def journals(self) -> RunFolder:
+        """A replay names the folder that has them from the project's root, which is somewhere above it or here."""
+        if (source := self.manifest.replay_of) is None:
+            return RunFolder(self.path)
+        candidates = (RunFolder(root / source) for root in [*self.path.resolve().parents, Path()])
+        if found := next((f for f in candidates if f.is_run and f.read_manifest().id == self.manifest.id), None):
+            return found
+        raise SetupError(f"{self.path} is a replay, and its replies are in {source}, which is not to be found")
+
+    def model(self, name: str | None) -> Model:
+        matches = [model for model in self.manifest.models if name in (None, model.name)]
+        if len(matches) != 1:
+            raise SetupError(f"choose a model with --model: {', '.join(model.name for model in self.manifest.models)}")
+        return matches[0]
+
+    def require(self, case: CaseKey) -> None:
+        if case not in self.manifest.cases:
+            played = [f"{other.cell} {other.seed}" for other in self.manifest.cases if other.model == case.model]
+            raise SetupError(f"the run has no episode {case.cell} {case.seed}; it has {first_few(played, 30)}")
+
+
+def report_of(manifest: Manifest, records: list[Record], checks: list[Usage], exit_status: int | None = None) -> Report:
+    played, usages = {record.case for record in records}, [*checks, *(record.usage for record in records)]
+    facts = RunFacts(
+        mode="report",
+        exit_status=exit_status,
+        usage=sum(usages, Usage()),
+        known_cost_usd=sum(usage.cost_usd or 0 for usage in usages),
+        missing=[str(case) for case in manifest.cases if case not in played],
+    )
+    return build_report(manifest, records, facts)

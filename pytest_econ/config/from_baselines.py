@@ -1,0 +1,94 @@
+"""What a baseline chooses where the user has not: the wording, and for a strict one the cells, seeds and sizes."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from llm_economist.files import relative
+from llm_economist.players.kinds import kind_of
+from llm_economist.scenarios.cells import CELLS
+from llm_economist.text import counted
+from llm_economist.wording.versions import LATEST_WORDING
+from pytest_econ.config.options import SIZES, Options
+from pytest_econ.config.settings import Settings
+from pytest_econ.store.baseline import Baseline, Entry, read_baseline
+
+
+def with_baselines_choices(settings: Settings) -> Settings:
+    paths = dict.fromkeys(settings.baseline_path(model.name) for model in settings.models)
+    found = {relative(path, settings.root): read_baseline(path) for path in paths if path.exists()}
+    if settings.mode == "new" and settings.is_strict and found:
+        settings = _with_its_cases(settings, *next(iter(found.items())))
+    return _with_wording(settings, found)
+
+
+def _with_wording(settings: Settings, baselines: dict[str, Baseline]) -> Settings:
+    options, source = settings.options, "its folder"
+    if settings.mode == "new" and options.wording:
+        return settings
+    if settings.mode == "new":
+        cells = settings.cells()
+        choices = [(wording, name) for name, baseline in baselines.items() for wording in baseline.wordings(cells)]
+        wording, source = min(choices, default=(LATEST_WORDING, ""))
+        options = options.having(wording=wording)
+    notes = list(settings.notes)
+    if options.wording < LATEST_WORDING and not all(kind_of(model).is_scripted for model in settings.models):
+        how = (
+            "record the baseline again with --econ-update-baseline"
+            if settings.mode == "new"
+            else "start a new run with"
+        )
+        notes.append(
+            f"this run has the prompts of wording {options.wording}, as {source} does; to move on to the clearer "
+            f"ones, {how} --econ-wording={LATEST_WORDING}"
+        )
+    return settings.model_copy(update={"options": options, "notes": notes})
+
+
+def _with_its_cases(settings: Settings, name: str, baseline: Baseline) -> Settings:
+    """Only if it does not cover what would be played anyway. Cells of the user's own come from their markers."""
+    options = settings.options
+    covered = {(entry.cell, entry.seed) for cell in settings.cells() for entry in baseline.entries_for(cell)}
+    if covered >= set(itertools.product((cell.name for cell in settings.cells()), options.seeds)):
+        return settings
+    entries = [entry for entry in baseline.entries if _base(entry) in CELLS]
+    entries = [entry for entry in entries if "cells" not in settings.narrowed or _base(entry) in options.cells]
+    entries = [entry for entry in entries if "seeds" not in settings.narrowed or entry.seed in options.seeds]
+    if not entries or len(settings.narrowed) == 2:
+        return settings
+
+    if "cells" not in settings.narrowed:
+        options = options.having(cells=tuple(cell for cell in CELLS if cell in map(_base, entries)))
+    if "seeds" not in settings.narrowed:
+        options = options.having(seeds=tuple(sorted({entry.seed for entry in entries})))
+    if not options.given & {*SIZES} - {"prompt_algo", "history_len"}:
+        options = options.over(_sizes_of(entries))
+    brought = sorted({(entry.cell, entry.seed) for entry in entries})
+    # What the user chose must be covered whole, or be refused.
+    is_whole = {_base(entry) for entry in entries} == {*options.cells} and {s for _, s in brought} == {*options.seeds}
+    note = f"{name} does not cover the defaults, so its own {counted(len(brought), 'test')} are played"
+    update = {"options": options, "brought": brought, "notes": [*settings.notes, note]}
+    return settings.model_copy(update=update) if is_whole else settings
+
+
+def _base(entry: Entry) -> str:
+    return entry.sweep.cell if entry.sweep else entry.cell
+
+
+def _sizes_of(entries: Sequence[Entry]) -> Options:
+    """The size options with which these entries were recorded, as far as they show it."""
+    sizes: dict[str, Any] = {}
+    for name in SIZES:
+        if swept := {entry.sweep.values[name] for entry in entries if entry.sweep and name in entry.sweep.values}:
+            sizes[name] = tuple(sorted(swept))
+            continue
+        resizable = [e for e in entries if name in e.economy and name in CELLS[_base(e)].scenario.sizes]
+        if any(entry.economy[name] != getattr(CELLS[_base(entry)], name) for entry in resizable):
+            if len(values := {entry.economy[name] for entry in resizable}) == 1:
+                sizes[name] = tuple(values)
+            elif (
+                name == "timesteps"
+                and len(years := {e.economy[name] / e.economy["two_timescale"] for e in resizable}) == 1
+            ):
+                sizes["years"] = (round(years.pop()),)
+    return Options().having(**sizes)

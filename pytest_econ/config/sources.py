@@ -1,0 +1,116 @@
+"""The options as text, from pytest's command line and ini file, and the ways in which those can lose one."""
+
+import difflib
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_econ.config.options import OPTIONS, flag
+from pytest_econ.config.values import switch
+
+Texts = dict[str, str | list[str]]
+INI_KEYS = [f"econ_{name}" for name, option in OPTIONS.items() if option.in_ini]
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("econ", "LLM Economist episodes (write --econ-NAME=VALUE, with the =)")
+    for name, option in OPTIONS.items():
+        if option.metavar is None:
+            group.addoption(flag(name), action="store_true", default=None, help=option.help)
+        else:
+            action = "append" if option.repeatable else "store"
+            group.addoption(flag(name), action=action, metavar=option.metavar, help=option.help)
+        if option.in_ini:
+            kind: Any = "linelist" if option.repeatable else "string"
+            parser.addini(f"econ_{name}", f"as {flag(name)}", kind, default=None)
+
+
+def from_command_line(config: pytest.Config) -> Texts:
+    values = {name: config.getoption(flag(name)) for name in OPTIONS}
+    return {name: "true" if value is True else value for name, value in values.items() if value is not None}
+
+
+def from_project(config: pytest.Config) -> Texts:
+    """The ini file's values, and `ECON_MODEL` over them."""
+    try:
+        values = {key.removeprefix("econ_"): config.getini(key) for key in INI_KEYS}
+    except TypeError as error:  # a [tool.pytest] table keeps TOML's types
+        raise pytest.UsageError(str(error)) from None
+    if "ECON_MODEL" in os.environ:
+        values["model"] = [os.environ["ECON_MODEL"]]
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def from_either(config: pytest.Config) -> Texts:
+    return from_project(config) | from_command_line(config)
+
+
+def wants_estimate(config: pytest.Config) -> bool:
+    try:
+        return switch(str(from_either(config).get("estimate", "false")).strip())
+    except ValueError:  # it is refused when the options are parsed
+        return False
+
+
+def typed_arguments(config: pytest.Config) -> list[str]:
+    """What the user typed, with each of our options as one word."""
+    return [f"{word}={value}" if value is not None else word for word, value in _pair(config.invocation_params.args)]
+
+
+def refuse_moved_rootdir(config: pytest.Config) -> None:
+    """pytest takes an existing path after a space for a test path, and looks for its ini file from there."""
+    here = config.invocation_params.dir
+    for word, value in _pair([*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]):
+        if value and os.path.exists(here / value):  # noqa: PTH110  (Path.exists raises on a long name)
+            path = Path(os.path.abspath(here / value))  # noqa: PTH100  (pytest does not resolve links either)
+            if not path.is_relative_to(here) or not here.is_relative_to(config.rootpath):
+                raise pytest.UsageError(
+                    f"write {word}={value}, with '=': after a space, pytest looks for its ini file beside that "
+                    "path and drops this project's settings"
+                )
+
+
+def refuse_unknown_ini_keys(config: pytest.Config) -> None:
+    """pytest at most warns of one, so a misspelt threshold would pass what should fail."""
+    overridden = (override.partition("=")[0].strip() for override in config.getoption("override_ini") or ())
+    for key in [*_keys_in(config.inipath), *overridden]:
+        plain = key.lower().replace("-", "_").lstrip("_")
+        nearest = difflib.get_close_matches(plain, INI_KEYS, n=1, cutoff=0.8)
+        if key not in INI_KEYS and (nearest or plain.startswith("econ_")) and not _is_registered(config, key):
+            advice = f"did you mean {nearest[0]}?" if nearest else "`pytest --help` lists the keys"
+            raise pytest.UsageError(f"unknown ini key {key}; {advice}")
+
+
+def _keys_in(file: Path | None) -> Iterator[str]:
+    """pytest has read the file already, but gives no public list of its keys."""
+    if file is None or not file.is_file():
+        return
+    if file.suffix == ".toml":
+        import tomllib
+
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        native = tables.get("tool", {}).get("pytest", {})
+        yield from (*tables.get("pytest", {}), *native, *native.get("ini_options", {}))
+    else:
+        import iniconfig
+
+        sections = iniconfig.IniConfig(file, data=file.read_text(encoding="utf-8-sig")).sections
+        yield from (*sections.get("pytest", {}), *sections.get("tool:pytest", {}))
+
+
+def _is_registered(config: pytest.Config, key: str) -> bool:
+    try:
+        config.getini(key)
+    except ValueError:
+        return False
+    return True
+
+
+def _pair(arguments: Iterable[object]) -> list[tuple[str, str | None]]:
+    takes_value = {flag(name) for name, option in OPTIONS.items() if option.metavar}
+    words = map(str, arguments)
+    return [(word, next(words, None) if word in takes_value else None) for word in words]

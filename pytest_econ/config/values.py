@@ -1,0 +1,98 @@
+"""Turns an option's text into its value. Each parser raises `ValueError` with what is wrong."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+MAX_SEED = 2**32 - 1
+MAX_SEEDS = 10_000
+
+T = TypeVar("T")
+
+
+def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[+-]?\d[\d_]{0,18}(\.0*)?", text) or not least <= (value := int(float(text))) <= most:
+            raise ValueError(f"must be a whole number from {least} " + (f"to {most}" if most < math.inf else "up"))
+        return value
+
+    return parse
+
+
+def number(must_be: str, holds: Callable[[float], bool]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not (math.isfinite(value) and holds(value)):
+            raise ValueError(f"must be {must_be}")
+        return value
+
+    return parse
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"must be {' or '.join(map(repr, choices))}")
+        return text
+
+    return parse
+
+
+def several(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
+    def parse_each(text: str) -> tuple[T, ...]:
+        if re.search(r"(^|[, ])0\d", text):  # 1,000 would otherwise be a sweep over 1 and 0
+            raise ValueError("a comma separates the values of a sweep; write a number without one")
+        return tuple(dict.fromkeys(map(parse, _items(text))))
+
+    return parse_each
+
+
+def switch(text: str) -> bool:
+    answers = dict.fromkeys(("1", "on", "t", "true", "y", "yes"), True)
+    answers |= dict.fromkeys(("0", "off", "f", "false", "n", "no"), False)
+    if text.lower() not in answers:
+        raise ValueError("must be true or false")
+    return answers[text.lower()]
+
+
+def lift(text: str) -> float | str:
+    return "none" if text == "none" else number("a number up to 1, or none", lambda value: value <= 1)(text)
+
+
+def cells(text: str) -> tuple[str, ...]:
+    from llm_economist.errors import SetupError
+    from llm_economist.scenarios.cells import find_cells
+
+    try:
+        return tuple(cell.name for cell in find_cells(_items(text)))
+    except SetupError as error:
+        raise ValueError(str(error)) from None
+
+
+def wording(text: str) -> int:
+    from llm_economist.wording.versions import WORDINGS
+
+    return int(one_of(*map(str, WORDINGS))(text))
+
+
+def seeds(text: str) -> tuple[int, ...]:
+    found: list[int] = []
+    for item in _items(text):
+        span = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", item)
+        first, last = (int(span[1]), int(span[2] or span[1])) if span else (1, 0)
+        if not first <= last <= MAX_SEED:
+            raise ValueError(f"{item!r} is neither a seed from 0 to {MAX_SEED} nor a rising range such as 1-20")
+        if len(found) + last - first >= MAX_SEEDS:
+            raise ValueError(f"at most {MAX_SEEDS} seeds fit in one run")
+        found += range(first, last + 1)
+    return tuple(dict.fromkeys(found))
+
+
+def _items(text: str) -> list[str]:
+    if items := re.sub(r"\s*-\s*", "-", text).replace(",", " ").split():
+        return items
+    raise ValueError("the list is empty")

@@ -1,0 +1,80 @@
+"""What fails a run though none of its tests has failed, reported as one more test: on the terminal and in JUnit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pytest
+
+from llm_economist.text import first_few, printable
+from pytest_econ.analysis.causes import cause_of
+from pytest_econ.analysis.verdict import FAILED, has_failed, status_of
+from pytest_econ.controller.lifecycle import Run
+from pytest_econ.store.comparisons import GateResult
+from pytest_econ.store.records import by_case, grouped, scored
+
+_LAST_FAILED = "cache/lastfailed"
+
+
+@dataclass
+class ExtraTests:
+    session: pytest.Session
+    run: Run
+
+    def report(self) -> None:
+        self.run.judge()
+        gates = [line for gate in self.run.manifest.gates for line in self._against_baseline(gate)]
+        for name, lines in (("baseline_gate", gates), ("earlier_episodes", list(self._from_earlier()))):
+            if lines:
+                self._fail(name, "\n".join(map(printable, lines)))
+            else:
+                self._forget_failure(name)
+
+    def _against_baseline(self, gate: GateResult) -> Iterator[str]:
+        own = [record for record in self.run.outcomes.records() if record.model == gate.model]
+        if gate.is_strict and not gate.comparisons and not own and not self.run.missing():
+            yield f"{gate.model} against {gate.baseline}: every episode test was skipped, so nothing was compared"
+        failed = {f"{case.cell} seed {case.seed}" for case, repeats in by_case(own).items() if has_failed(repeats)}
+        if not (regressions := [c for c in gate.regressions if c.level != "episode" or c.subject not in failed]):
+            return
+        yield from (f"{gate.model} against {gate.baseline}: {comparison}" for comparison in regressions)
+        if gate.changed_files:
+            yield f"changed since the baseline was recorded: {first_few(gate.changed_files, 10)}"
+        cells = grouped(scored(own), lambda record: record.cell)
+        for comparison in sorted(gate.comparisons, key=lambda comparison: comparison.difference):
+            has_fallen = comparison.level == "cell" and comparison.difference < -0.005
+            if has_fallen and (cause := cause_of(cells[comparison.subject])):
+                yield f"{comparison.subject}: {cause}"
+
+    def _from_earlier(self) -> Iterator[str]:
+        outcomes = self.run.outcomes
+        broken = [
+            own
+            for own in by_case(outcomes.carried()).values()
+            if not scored(own) and status_of(own, [], False) == FAILED
+        ]
+        for repeats in [*outcomes.earlier_failures(), *broken]:
+            record = next((record for record in repeats if record.outcome != "passed"), repeats[0])
+            yield f"{record.case} was not run again, and stands as {record.outcome}: {record.reason}"
+
+    def _fail(self, name: str, message: str) -> None:
+        hook, test, location = self.session.config.hook, f"pytest_econ::{name}", ("pytest_econ", None, name)
+        self.session.testscollected += 1
+        hook.pytest_runtest_logstart(nodeid=test, location=location)
+        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "passed", None, "setup"))
+        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "failed", message, "call"))
+        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "passed", None, "teardown"))
+        hook.pytest_runtest_logfinish(nodeid=test, location=location)
+        self.run.outcomes.tests[test] = "failed"
+
+    def _forget_failure(self, name: str) -> None:
+        """It exists only when it fails, so pytest would keep it among the last failed for ever."""
+
+        config = self.session.config
+
+        def forget() -> None:
+            failed = config.cache.get(_LAST_FAILED, {})
+            if failed.pop(f"pytest_econ::{name}", None):
+                config.cache.set(_LAST_FAILED, failed)
+
+        if hasattr(config, "cache"):
+            config.add_cleanup(forget)  # after pytest has written the list

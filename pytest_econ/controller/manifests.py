@@ -1,0 +1,67 @@
+"""A run's manifest and its folder, new or continued."""
+
+import platform
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+
+from llm_economist.errors import SetupError
+from llm_economist.files import relative
+from pytest_econ.config.resolve import stored_choices
+from pytest_econ.config.settings import Settings
+from pytest_econ.controller.baselines import baselines_in_force
+from pytest_econ.exchange.messages import Case
+from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.manifest import Manifest
+
+_PACKAGES = ("pytest-econ", "pytest", "numpy", "scipy", "aiohttp", "openai")
+
+
+def manifest_for(settings: Settings, cases: Sequence[Case], earlier: Manifest | None) -> Manifest:
+    """A resume's holds the whole run, and a replay's only what it plays."""
+    manifest = earlier.model_copy(deep=True) if earlier else _blank()
+    order = {cell: place for place, cell in enumerate(settings.options.cells)}
+    for case in sorted(
+        cases, key=lambda case: order.get(case.sweep.cell if case.sweep else case.cell.name, len(order))
+    ):
+        if manifest.cells.setdefault(case.cell.name, case.cell) != case.cell:
+            other = "the recorded run's" if earlier else "another test's"
+            raise SetupError(f"the cell {case.cell.name} differs from {other} cell of that name; rename it")
+    manifest.choices = stored_choices(settings)
+    manifest.failure_cost = settings.failure_cost
+    manifest.models = [model.public() for model in settings.models]
+    manifest.cases = sorted({*(manifest.cases if settings.mode == "resume" else ()), *(case.key for case in cases)})
+    manifest.gates = []
+    manifest.baselines = baselines_in_force(settings, manifest)
+    if settings.options.replay:
+        manifest.replay_of = relative(settings.options.replay, settings.root)
+    return manifest
+
+
+def folder_for(settings: Settings, manifest: Manifest) -> RunFolder:
+    options = settings.options
+    if options.resume:
+        return RunFolder(options.resume)
+    folder = RunFolder(
+        options.dir or settings.root / "econ-runs" / (_new_id("-replay") if options.replay else manifest.id)
+    )
+    if folder.has_journals():
+        raise SetupError(f"{folder.path} holds a paid run; go on with --econ-resume, or choose another --econ-dir")
+    return folder
+
+
+def _blank() -> Manifest:
+    versions = {"python": platform.python_version(), **{name: _version(name) for name in _PACKAGES}}
+    return Manifest(id=_new_id(), started=datetime.now(UTC).isoformat(timespec="seconds"), versions=versions)
+
+
+def _new_id(mark: str = "") -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}{mark}-{uuid.uuid4().hex[:6]}"
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,54 @@
+"""run.json: what a resume, a replay and the `pytest-econ` command need to know of a run. It holds no secret.
+
+Version 2 added `baselines`, the wording among the `choices`, and models' files, system prompts and members.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from llm_economist.calls.model import Checked, Model
+from llm_economist.players.language import DEFAULT_RETRIES
+from llm_economist.scenarios.cells import Cell
+from pytest_econ.store.baseline import Baseline
+from pytest_econ.store.comparisons import GateResult
+from pytest_econ.store.records import CaseKey
+
+FORMAT_VERSION = 2
+
+
+class BaselineInForce(BaseModel):
+    """A copy of what a model is held to, so that shards can be judged together wherever their folders are."""
+
+    name: str
+    is_strict: bool = False
+    content: Baseline
+
+
+class Manifest(BaseModel):
+    schema_version: int = FORMAT_VERSION
+    id: str
+    started: str
+    versions: dict[str, str | None]
+    choices: dict[str, Any] = {}
+    """The options that a folder keeps, as `Options.stored` writes them."""
+    failure_cost: float = 0
+    models: list[Model] = []
+    checks: dict[str, Checked] = {}
+    cells: dict[str, Cell] = {}
+    cases: list[CaseKey] = []
+    baselines: dict[str, BaselineInForce] = {}
+    gates: list[GateResult] = []
+    replay_of: str | None = None
+    """The folder that holds the journals, if this one does not."""
+
+    @property
+    def wording(self) -> int:
+        return int(self.choices.get("wording", 1))
+
+    @property
+    def retries(self) -> int:
+        return int(self.choices.get("retries", DEFAULT_RETRIES))
+
+    def model(self, name: str) -> Model:
+        return next(model for model in self.models if model.name == name)
