@@ -1,73 +1,117 @@
 """report.html: one offline file with no script in it."""
 
+import base64
+import hashlib
+from functools import cache, partial
+from importlib.resources import files
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
-from llm_economist.game.results import Election
-from llm_economist.text import printable
-from pytest_econ.reports import comparing, formats, plots, sections
+from llm_economist.players.kinds import kind_of
+from llm_economist.text import counted, printable, shortened
+from pytest_econ.analysis import causes
+from pytest_econ.reports import comparing, episodes, formats, page_episodes, sections, sweeps
 from pytest_econ.reports.confounds import confounds
+from pytest_econ.reports.formats import Table
+from pytest_econ.reports.page_costs import cost_chart
+from pytest_econ.reports.page_plots import episode_plots, sweep_plots
+from pytest_econ.reports.page_tiles import regressed_overall, tiles
+from pytest_econ.reports.page_verdict import verdict_of
 from pytest_econ.reports.report import Report
-from pytest_econ.store.records import Record, grouped
+from pytest_econ.store.records import grouped
 
-# The page stays small by thinning what it draws. The scores and the JSON report are never thinned.
-PAGE_POINTS, MOST_POINTS, FEWEST_POINTS = 50_000, 300, 20
-PAGE_ELECTIONS = 1000
-MOST_PLOTTED = 1100
-MOST_CANDIDATES = 5
+PAGE_BYTES = 4_800_000
+MOST_TEXT = 4_000
+MODEL_COLUMNS = {"model", "team", "member"}
+NAMING_COLUMNS = {*MODEL_COLUMNS, "cell", "against", "schedule", "workers"}
 
 
 def render_html(report: Report) -> str:
+    verdict = verdict_of(report)
+    examples = [failure.example for failure in verdict.first + verdict.rest if failure.example]
+    entries = page_episodes.listed_entries(report.episodes, examples)
+    context = _context(report) | {
+        "verdict": verdict,
+        "entries": entries,
+        "anchors": {entry.record.place: entry.anchor for entry in entries},
+        "groups": grouped(entries, lambda entry: entry.record.case[:2]),
+    }
+    page, parts = (_environment().get_template(f"{name}.html.jinja") for name in ("page", "page_parts"))
+    room = PAGE_BYTES - len(page.render(context).encode())
+    macros = vars(parts.module)
+    renderers: page_episodes.Renderers = {
+        "play": partial(macros["play"], labels=context["all_labels"]),
+        "exchanges": macros["exchanges"],
+    }
+    page_episodes.fill(entries, room, renderers)
+    return page.render(context)
+
+
+def _context(report: Report) -> dict[str, Any]:
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    labels = {model.name: report.label(model.name) for model in report.run.models}
+    members = [member for model in report.run.models for member in model.members.values()]
+    return {
+        "report": report,
+        "style": Markup(style),
+        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        "labels": labels,
+        "all_labels": {member.name: kind_of(member).label for member in members} | labels,
+        "cells": list(dict.fromkeys(row.cell for row in report.matrix)),
+        "tiles": tiles(report),
+        "regressed_overall": regressed_overall(report),
+        "figures": comparing.matrix(report),
+        "baselines": sections.baselines(report),
+        "sweeps": list(zip(sweeps.sweeps(report), sweep_plots(report), strict=True)),
+        "seating": comparing.seating(report),
+        "costs": cost_chart(report),
+        "comparisons": [*comparing.differences(report), *comparing.members(report), *sweeps.schedules(report)],
+        "scores": sections.scores(report),
+        "false_greens": sections.false_greens(report),
+        "confounds": confounds(report),
+    }
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # each template is compiled for one page, so folding its constants costs more than it saves
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    # Failures first, if not all can be drawn.
-    plotted = sorted(report.episodes, key=lambda record: (record.outcome != "failed", record.repeat))[:MOST_PLOTTED]
-    places = {record.place for record in plotted}
-    points = min(MOST_POINTS, max(FEWEST_POINTS, PAGE_POINTS // max(1, len(plotted))))
-    elections = max(2, PAGE_ELECTIONS // max(1, sum(record.rules.government == "elected" for record in plotted)))
-    groups = grouped((r for r in report.episodes if r.place in places), lambda record: (record.model, record.cell))
-    return environment.get_template("page.html.jinja").render(
-        report=report,
-        formats=formats,
-        sections=sections,
-        comparing=comparing,
-        plots=plots,
-        confounds=confounds(report),
-        models=list(dict.fromkeys(row.model for row in report.matrix)),
-        cells=list(dict.fromkeys(row.cell for row in report.matrix)),
-        rows={(row.model, row.cell): row for row in report.matrix},
-        scatter=plots.cost_against_lift(report.episodes),
-        episodes={key: [_episode(record, points, elections) for record in own] for key, own in groups.items()},
-        undrawn=len(report.episodes) - len(plotted),
-    )
-
-
-def _episode(record: Record, points: int, elections: int) -> dict[str, Any]:
-    series, oracle = record.series, record.oracle_series
-    held = series.elections if series else []
-    return {
-        "record": record,
-        "plots": plots.episode_plots(series, oracle, points) if series and oracle else [],
-        "elections": [_election(election) for election in held[-elections:]],
-        "earlier_elections": max(0, len(held) - elections),
+    environment.filters |= {"verbatim": _verbatim, "number": formats.number, "sentence": formats.sentence}
+    environment.globals |= {
+        "causes": causes,
+        "counted": counted,
+        "episodes": episodes,
+        "episode_plots": episode_plots,
+        "lacking": page_episodes.lacking,
+        "with_row_headings": _with_row_headings,
     }
+    return environment
 
 
-def _election(election: Election) -> str:
-    ranked = sorted(election.platforms, key=lambda seat: -election.votes.get(seat, 0))
-    field = [f"{seat} {list(election.platforms[seat])}: {election.votes.get(seat, 0)}" for seat in ranked]
-    if len(field) > MOST_CANDIDATES:
-        field[MOST_CANDIDATES:] = [f"{len(field) - MOST_CANDIDATES} more"]
-    unread = sum(map(len, election.unanswered.values()))
-    return (
-        f"Step {election.step}: worker {election.leader} leads. "
-        + (f"Candidate [platform]: votes. {'; '.join(field)}." if field else "Nobody stood.")
-        + (f" {unread} replies could not be read." if unread else "")
-    )
+def _verbatim(text: str) -> Markup:
+    """With its line breaks, which every other text has spelled out."""
+    return escape(printable(shortened(text, MOST_TEXT), keep="\n\t"))
+
+
+def _with_row_headings(table: Table, labels: dict[str, str]) -> Table:
+    """The columns that name a row become one, since a phone has room to keep only one in view."""
+    naming = [place + 1 for place, name in enumerate(table.header) if name in NAMING_COLUMNS]
+    width = max(naming) if naming and table.header[0] != "seat" else 1  # a seat's model is a finding, not its name
+
+    def joined(row: list[str]) -> list[str]:
+        return [", ".join(row[:width]), *row[width:]]
+
+    def labelled(row: list[str]) -> list[str]:
+        pairs = zip(table.header, row, strict=True)
+        return [labels.get(text, text) if column in MODEL_COLUMNS else text for column, text in pairs]
+
+    return Table(joined(table.header), [joined(labelled(row)) for row in table.rows])

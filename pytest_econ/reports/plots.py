@@ -1,89 +1,87 @@
-"""The geometry of the page's plots. A page holds thousands, so each is a few SVG paths and nothing more."""
+"""The geometry of a plot. A page holds thousands, so each is a few ticks and SVG paths and nothing more.
+
+Places are in percent of the plotting area, so that it stretches to any width while its text keeps its size.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import numpy as np
+MOST_TICKS = 7
 
-from llm_economist.game.results import Series
-from pytest_econ.reports.formats import dollars
-from pytest_econ.store.records import Record, grouped
+Point = tuple[float, float]
 
-WIDTH, HEIGHT = 300, 100
-SCATTER_WIDTH, SCATTER_HEIGHT = 560, 280
-LABEL_HEIGHT = 13
+
+class Axis(NamedTuple):
+    title: str
+    """Shown under an x axis. The plot's own title names its y axis."""
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+
+    def percent(self, value: float) -> float:
+        return round(100 * (value - self.low) / (self.high - self.low), 1)
+
+
+class Line(NamedTuple):
+    name: str
+    style: str
+    """Its classes in page.css."""
+    path: str
+    dots: str
+
+
+class Label(NamedTuple):
+    x: float
+    y: float
+    text: str
 
 
 @dataclass
 class Plot:
     title: str
-    paths: list[str]
-    oracle_paths: list[str]
+    x: Axis
+    y: Axis
+    alternative: str
+    """What it shows, for a reader who cannot see it."""
+    lines: list[Line] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+
+    def place(self, point: Point) -> Point:
+        return self.x.percent(point[0]), round(100 - self.y.percent(point[1]), 1)
+
+    def draw(self, name: str, style: str, through: Sequence[Point] = (), dots: Iterable[Point] = ()) -> None:
+        places = list(map(self.place, through))
+        corners = [
+            f"{x:g} {y:g}"
+            for at, (x, y) in enumerate(places)
+            if at in (0, len(places) - 1) or not places[at - 1][1] == y == places[at + 1][1]
+        ]
+        marks = "".join(f"M{x:g} {y:g}h0" for x, y in dict.fromkeys(map(self.place, dots)))
+        self.lines.append(Line(name, style, f"M{' '.join(corners)}" if len(corners) > 1 else "", marks))
 
 
-def episode_plots(series: Series, oracle: Series, points: int) -> list[Plot]:
-    scales = {"hours": 100, "rates": 100, "welfare": 1, "efficiency": 1}
-    return [
-        Plot(f"{name}, 0 to {top}", *(_paths(getattr(source, name), top, points) for source in (series, oracle)))
-        for name, top in scales.items()
-        if getattr(series, name)
-    ]
+def linear_axis(values: Sequence[float], intervals: int = 2, unit: str = "", title: str = "") -> Axis:
+    """From a round number to a round number, in about so many intervals."""
+    low, high = round(min(values), 6), round(max(values), 6)
+    if low == high:
+        low, high = min(low, 0), max(high, 1)
+    step = _round_step((high - low) / intervals)
+    ticks = [n * step for n in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+    return Axis(title, ticks[0], ticks[-1], [(tick, f"{tick:g}{unit}") for tick in ticks])
 
 
-def _paths(values: Sequence[object], top: float, points: int) -> list[str]:
-    """A path for each column, thinned to `points` steps, without the points that lie inside a flat run."""
-    table = np.array(values, dtype=float).reshape(len(values), -1)
-    steps = np.linspace(0, len(table) - 1, max(2, min(points, len(table))))
-    xs = np.linspace(0, WIDTH, len(steps)).round().astype(int)
-    paths = []
-    for ys in (HEIGHT * (1 - table[steps.round().astype(int)] / top)).round().astype(int).T:
-        flat = np.r_[False, (ys[1:-1] == ys[:-2]) & (ys[1:-1] == ys[2:]), False]
-        paths.append("M" + " ".join(map(str, np.column_stack([xs, ys])[~flat].ravel().tolist())))
-    return paths
+def counting_axis(title: str, last: int) -> Axis:
+    step = math.ceil(_round_step(max(1, last / 4)))
+    return Axis(title, 0, max(1, last), [(tick, str(tick)) for tick in range(0, last + 1, step)])
 
 
-@dataclass
-class Point:
-    model: str
-    x: float
-    y: float
-    label_y: float
-    detail: str
+def category_axis(title: str, names: Sequence[str]) -> Axis:
+    """Evenly spaced, at 0, 1, 2 and so on."""
+    return Axis(title, -0.5, len(names) - 0.5, list(enumerate(names))[:: math.ceil(len(names) / MOST_TICKS)])
 
 
-@dataclass
-class Scatter:
-    points: list[Point]
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    left_out: list[str]
-
-
-def cost_against_lift(records: Sequence[Record]) -> Scatter:
-    """Each model's means. Cost is on a log scale, with what is free at a tick of its own."""
-    means, left_out = {}, []
-    for model, own in grouped((r for r in records if r.lift is not None), lambda record: record.model).items():
-        costs = [record.usage.cost_usd for record in own]
-        if None in costs:
-            left_out.append(model)
-        else:
-            means[model] = float(np.mean(np.array(costs))), float(np.mean([record.lift or 0 for record in own]))
-    powers = [math.log10(cost) for cost, _ in means.values() if cost] or [-2]
-    first, last = math.floor(min(powers)), math.floor(max(powers)) + 1
-    start = first - 0.4
-    lowest = min([0, *(math.floor(2 * lift) / 2 for _, lift in means.values())])
-
-    def x(power: float) -> float:
-        return round(SCATTER_WIDTH * (power - start) / (last - start), 1)
-
-    def y(lift: float) -> float:
-        return round(SCATTER_HEIGHT * (1 - lift) / (1 - lowest), 1)
-
-    points: list[Point] = []
-    for model, (cost, lift) in sorted(means.items(), key=lambda item: -item[1][1]):
-        label_y = max(y(lift), points[-1].label_y + LABEL_HEIGHT if points else 0)
-        detail = f"lift {lift:.2f}, {dollars(cost)}"
-        points.append(Point(model, x(math.log10(cost) if cost else start), y(lift), label_y, detail))
-    x_ticks = [(0.0, "free"), *((x(power), f"${10.0**power:g}") for power in range(first, last + 1))]
-    return Scatter(points, x_ticks, [(y(lift), f"{lift:g}") for lift in sorted({lowest, 0, 0.5, 1})], left_out)
+def _round_step(at_least: float) -> float:
+    power = 10.0 ** math.floor(math.log10(at_least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= at_least * (1 - 1e-9))

@@ -1,0 +1,72 @@
+"""Which episodes the page lists, and how much of each it has room for. The JSON report has all of all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pytest_econ.analysis.causes import cause_of
+from pytest_econ.store.records import Record, grouped
+
+MOST_LISTED = 2_000
+
+Part = Literal["play", "exchanges"]
+"""An episode's tables and plots; and its prompts and replies."""
+Renderers = dict[Part, Callable[[Record], str]]
+
+
+@dataclass
+class Entry:
+    record: Record
+    anchor: str
+    is_example: bool
+    """Whether the verdict links to it."""
+    cause: str | None
+    parts: dict[Part, str] = field(default_factory=dict)
+    """As markup, those that there was room for."""
+
+    @property
+    def wanted(self) -> list[Part]:
+        record = self.record
+        parts: list[Part] = ["play"] if record.series or record.situations else []
+        has_texts = record.exhibits or any(situation.mistake for situation in record.situations or ())
+        if has_texts and (self.is_example or record.outcome == "failed"):
+            parts.append("exchanges")
+        return parts
+
+
+def listed_entries(records: Sequence[Record], examples: Sequence[Record]) -> list[Entry]:
+    """The most wanted first. Each example is listed, and so is the worst episode behind each tile."""
+    linked = {record.place: rank for rank, record in enumerate(examples)}
+    worst_first = sorted(records, key=lambda r: (("failed", "error", "passed").index(r.outcome), r.lift or 0))
+    turns = {
+        record.place: turn
+        for own in grouped(worst_first, lambda record: record.case[:2]).values()
+        for turn, record in enumerate(own)
+    }
+    ranked = sorted(records, key=lambda r: (linked.get(r.place, len(examples)), r.outcome == "passed", turns[r.place]))
+    anchors = {record.place: f"episode-{place}" for place, record in enumerate(records)}
+    return [
+        Entry(r, anchors[r.place], r.place in linked, None if r.outcome == "error" else cause_of([r]))
+        for rank, r in enumerate(ranked)
+        if rank < MOST_LISTED or r.place in linked or not turns[r.place]
+    ]
+
+
+def fill(entries: Sequence[Entry], room: int, renderers: Renderers) -> None:
+    """Gives the entries their parts until `room` bytes are spent."""
+    for entry, part in _in_turn(entries):
+        markup = renderers[part](entry.record)
+        room -= len(markup.encode())
+        if room < 0:
+            return
+        entry.parts[part] = markup
+
+
+def _in_turn(entries: Sequence[Entry]) -> list[tuple[Entry, Part]]:
+    """Long replies must not keep an example from showing how it played."""
+    pairs = ((entry, part) for entry in entries for part in entry.wanted)
+    return sorted(pairs, key=lambda pair: not (pair[0].is_example and pair[1] == "play"))
+
+
+def lacking(entries: Sequence[Entry], part: Part) -> int:
+    return sum(part in entry.wanted and part not in entry.parts for entry in entries)
