@@ -1,7 +1,7 @@
 import pytest
 
 pytest_plugins = ["pytester"]
-collect_ignore = ["pytest_econ"]  # its packaged copy of the suite would run twice under `pytest .`
+collect_ignore = ["pytest_econ", "examples"]  # `pytest .` would run their copies of the suite too
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,10 +1,13 @@
-"""python -m benchmarks [NAME ...]: all of them by default, which takes about seven minutes on two cores."""
+"""python -m benchmarks [NAME ...]: all of them by default, which takes about a quarter of an hour on two cores."""
 
 import sys
 
-from benchmarks import cpu, gate, players, prompts, size, waiting
+from benchmarks import cpu, drill_gate, gate, mistakes, players, prompts, size, waiting
 
-BENCHMARKS = {module.__name__.partition(".")[2]: module for module in (waiting, prompts, cpu, size, gate, players)}
+BENCHMARKS = {
+    module.__name__.partition(".")[2]: module
+    for module in (waiting, prompts, cpu, size, gate, drill_gate, players, mistakes)
+}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")

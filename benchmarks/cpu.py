@@ -9,17 +9,18 @@ import time
 from benchmarks import TARGETS, Rows
 from benchmarks.command import run_pytest
 from benchmarks.server import serving
-from llm_economist import CELLS
-from llm_economist.episode import Episode, play
-from llm_economist.players.calls import Call, Reply
-from llm_economist.players.language import LanguagePlayer
-from llm_economist.players.models import OPENAI_URL, Model
-from llm_economist.players.responses import ResponseReader
-from llm_economist.seats.extraction import Unusable
-from llm_economist.seats.prompts import Prompter
-from llm_economist.seats.replies import read_reply
-from llm_economist.world import World
+from llm_economist import CELLS, Turn
+from llm_economist.calls.call import Call, Completion, Responder
+from llm_economist.calls.function import FunctionTransport
+from llm_economist.calls.model import OPENAI_URL, Model
+from llm_economist.calls.responses import ResponseReader
+from llm_economist.calls.turn import Agent
+from llm_economist.players.kind import Sitting
+from llm_economist.players.kinds import play_episode
+from llm_economist.wording.problems import Unusable
+from llm_economist.wording.replies import read_reply
 
+MODEL = Model(name="script", model="script", base_url=OPENAI_URL)
 CELL = CELLS["stackelberg_llm"].replace(agents=100, two_timescale=128)
 MONSTERS = ("x" * 10_000_000, '{"LABOR": 1} ' * 770_000, "{" * 100_000, '{"a":' * 20_000, "{'LABOR':1}" * 9_000)
 
@@ -28,24 +29,43 @@ class _Instant:
     def __init__(self) -> None:
         self._dice = random.Random(0)
 
-    async def reply(self, call: Call) -> Reply:
-        return Reply(f'{{"LABOR": {10 * self._dice.randint(0, 10)}}}')
+    async def reply(self, call: Call) -> Completion:
+        return Completion(f'{{"LABOR": {10 * self._dice.randint(0, 10)}}}')
+
+
+class _Function(FunctionTransport):
+    def __init__(self, function: Agent) -> None:
+        super().__init__(MODEL, function)
+
+    reply = FunctionTransport.send
+
+
+def _plain(turn: Turn) -> dict[str, int]:
+    turn.memory["last"] = hours = 10 * (turn.step * 7 % 11)
+    return {"LABOR": hours}
+
+
+async def _awaited(turn: Turn) -> dict[str, int]:
+    return _plain(turn)
 
 
 def rows() -> Rows:
     yield TARGETS
     for steps in (300, 900):
         measure = f"CPU per decision at N=100, T={steps}: the step, the prompt and the reply, without HTTP"
-        yield measure, f"{1e6 * min(_per_decision(steps) for _ in range(3)):.0f} µs", "≤ 60 µs"
+        yield measure, f"{1e6 * min(_per_decision(steps, _Instant()) for _ in range(3)):.0f} µs", "≤ 60 µs"
+    instant = min(_per_decision(100, _Instant()) for _ in range(3))
+    added = (min(_per_decision(100, _Function(agent)) for _ in range(3)) - instant for agent in (_plain, _awaited))
+    yield "CPU that a function adds to that: plain, async", ", ".join(f"{1e3 * s:.2f} ms" for s in added), "≤ 0.3 ms"
     yield "client CPU per call over HTTP at N=100, journal included", f"{1e3 * _per_call():.2f} ms", "≤ 1.6 ms"
     slowest = max(map(_reading_time, MONSTERS))
     yield "the slowest of five replies of 10 MB or of 100,000 characters of braces", f"{slowest:.2f} s", "≤ 1 s"
 
 
-def _per_decision(steps: int) -> float:
-    world = World(CELL.replace(timesteps=steps), seed=8)
+def _per_decision(steps: int, responder: Responder) -> float:
+    sitting = Sitting(CELL.replace(timesteps=steps).drawn(seed=8), retries=0)
     started = time.process_time()
-    played = asyncio.run(play(world, LanguagePlayer(Prompter(world), _Instant(), retries=0)))
+    played = asyncio.run(play_episode(MODEL, sitting, lambda model: responder))
     return (time.process_time() - started) / played.decisions.total
 
 
@@ -59,8 +79,8 @@ def _per_call() -> float:
 
 
 def _reading_time(text: str) -> float:
-    reader = ResponseReader(Model(name="script", model="script", base_url=OPENAI_URL))
-    question = next(Episode(World(CELL, seed=8)).play())
+    reader = ResponseReader(MODEL)
+    (question,) = next(CELL.drawn(seed=8).play())
     body = json.dumps({"choices": [{"message": {"content": text}}]}).encode()
     started = time.process_time()
     with contextlib.suppress(Unusable):

@@ -1,55 +1,39 @@
-"""How often the gate itself raises an alarm, in seeded simulations of a baseline of 3 repeats and one new run."""
-
-import itertools
-from collections.abc import Callable, Sequence
+"""How often the gate raises an alarm over the default episodes, in seeded simulations."""
 
 import numpy as np
 
-from benchmarks import TARGETS, Rows
-from llm_economist.cells import DEFAULT_SEEDS, STANDARD_CELLS
+from benchmarks import Rows
+from benchmarks.simulation import Draw, Trial, left_skewed, normal, rarely_bad, share_of_alarms
 from llm_economist.economy import Floats
-from pytest_econ.analysis.baseline import MEASURES, Baseline, Entry, economy_of
-from pytest_econ.analysis.gate import Gate
 
-NOISE = (0.02, 0.005, 0.015, 0.015, 0.03, 0.03)
-SPAN = 0.15  # from chance to the oracle, about that of the standard cells
 TRIALS = 10_000
-CASES = list(itertools.product(STANDARD_CELLS, DEFAULT_SEEDS))
-
-Draw = Callable[[np.random.Generator, tuple[int, ...]], Floats]
-
-
-def _normal(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    return random.standard_normal(shape)
-
-
-def _left_skewed(random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """A mirrored exponential: mean 0, variance 1, skewness -2."""
-    return 1 - random.standard_exponential(shape)
 
 
 def rows() -> Rows:
-    cells = len(STANDARD_CELLS)
-    yield TARGETS
-    yield "false alarms per run, normal noise", f"{_alarms(_normal, [np.zeros(cells)]):.1%}", "≤ 5%"
-    yield "false alarms per run, left-skewed noise", f"{_alarms(_left_skewed, [np.zeros(cells)]):.1%}", "≤ 8%"
-    yield "a drop of 0.02 everywhere is caught", f"{_alarms(_normal, [np.full(cells, 0.02)]):.1%}", "≥ 90%"
-    in_one_cell = list(0.1 * np.eye(cells))
-    yield "a drop of 0.10 in one cell, each in turn, is caught", f"{_alarms(_normal, in_one_cell):.1%}", "≥ 90%"
-    yield "the same, always in the noisiest cell", f"{_alarms(_normal, in_one_cell[-1:]):.1%}", "≥ 90%"
+    yield "measure", "measured", "target", "more episodes"
+    noises = {
+        "normal noise": normal,
+        "left-skewed noise": left_skewed,
+        "2% of episodes bad": rarely_bad(0.02),
+        "5% of episodes bad": rarely_bad(0.05),
+    }
+    for name, draw in noises.items():
+        yield _row(f"false alarms per run, {name}", "≤ 2.5%", draw, draw, np.zeros((1, 1)))
+    alarms, added = share_of_alarms(lambda r, _: Trial().with_episodes(r, normal, normal).with_drills(r, 0.6), TRIALS)
+    yield (
+        "false alarms per run, normal noise, with the quick suite in the run",
+        f"{alarms:.1%}",
+        "≤ 2.5%",
+        f"{added:.0%}",
+    )
+    yield _row("a drop of 0.02 everywhere is caught", "≥ 90%", normal, normal, np.full((1, 1), 0.02))
+    yield _row(
+        "2% of episodes bad becoming 40% is caught", "≥ 90%", rarely_bad(0.02), rarely_bad(0.4), np.zeros((1, 1))
+    )
+    yield _row("a drop of 0.10 in one cell, each in turn, is caught", "≥ 90%", normal, normal, 0.1 * np.eye(6))
+    yield _row("the same, always in the noisiest cell", "≥ 90%", normal, normal, 0.1 * np.eye(6)[-1:])
 
 
-def _alarms(draw: Draw, drops: Sequence[Floats]) -> float:
-    random, alarms = np.random.default_rng(0), 0
-    noise = np.repeat(NOISE, len(DEFAULT_SEEDS))[:, None]
-    for trial in range(TRIALS):
-        scores = random.uniform(0.6, 0.8, noise.shape) + noise * draw(random, (len(CASES), 4))
-        scores[:, 3] -= np.repeat(drops[trial % len(drops)], len(DEFAULT_SEEDS))
-        entries, observed = [], {}
-        for (cell, seed), (*was, now) in zip(CASES, scores.clip(0, 1).tolist(), strict=True):
-            about = {"cell": cell.name, "seed": seed, "economy": economy_of(cell), "prompts": {}, "sampling": {}}
-            entries.append(Entry.model_validate(about | dict.fromkeys(MEASURES, was)))
-            observed[cell.name, seed] = [dict.fromkeys(MEASURES, now)]
-        gate = Gate.of("simulated", "simulated", Baseline(model="simulated", entries=entries), CASES, {})
-        alarms += any(comparison.verdict == "regressed" for comparison in gate.judge(observed, SPAN).comparisons)
-    return alarms / TRIALS
+def _row(measure: str, target: str, before: Draw, after: Draw, drops: Floats) -> tuple[str, ...]:
+    alarms, added = share_of_alarms(lambda r, n: Trial().with_episodes(r, before, after, drops[n % len(drops)]), TRIALS)
+    return measure, f"{alarms:.1%}", target, f"{added:.0%}"

@@ -1,13 +1,12 @@
-"""The scripted players in all eight cells, as score / lift: means over seeds 1 to 50."""
+"""The scripted players in every cell, as score / lift: means over seeds 1 to 50."""
 
 from statistics import fmean
 
 from benchmarks import Rows
 from llm_economist import CELLS
-from llm_economist.episode import play_script
+from llm_economist.game.drivers import play_script
 from llm_economist.players.scripted import SCRIPTS
-from llm_economist.world import World
-from llm_economist.yardstick import Yardstick
+from llm_economist.scenarios.yardstick import Yardstick
 
 PLAYERS = ("random", "constant", "learner", "oracle")
 SEEDS = range(1, 51)
@@ -16,11 +15,11 @@ SEEDS = range(1, 51)
 def rows() -> Rows:
     yield "cell", *PLAYERS
     for name, cell in CELLS.items():
-        worlds = [World(cell, seed) for seed in SEEDS]
-        yardsticks = list(map(Yardstick.of, worlds))
+        scenarios = list(map(cell.drawn, SEEDS))
+        yardsticks = list(map(Yardstick.of, scenarios))
         figures = []
         for player in PLAYERS:
-            scores = [play_script(world, SCRIPTS[player](world, 0)).score for world in worlds]
+            scores = [play_script(scenario.play(), SCRIPTS[player](scenario, 0)).score for scenario in scenarios]
             lifts = [lift for lift in map(Yardstick.lift, yardsticks, scores) if lift is not None]
-            figures.append(f"{fmean(scores):.3f} / {fmean(lifts):.2f}")
+            figures.append(f"{fmean(scores):.3f} / {fmean(lifts):z.2f}")
         yield f"`{name}`", *figures

@@ -26,7 +26,8 @@ def serving(latency: float) -> Iterator[str]:
 def random_reply(dice: random.Random) -> str:
     """Answers any question, since a reply's other keys are ignored."""
     hours = 10 * dice.randint(0, 10)
-    return json.dumps({"LABOR": hours, "DELTA": [10, 0, -10], "LEADER": 0, "ANSWER": "YES", "SUCCESS": "NO"})
+    rates = {"DELTA": [10, 0, -10], "RATES": [40, 60, 30, 20]}
+    return json.dumps({"LABOR": hours, **rates, "LEADER": 0, "ANSWER": "YES", "SUCCESS": "NO"})
 
 
 def _serve(latency: float) -> None:

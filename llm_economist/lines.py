@@ -47,8 +47,8 @@ def whole_part(line: bytes, *starts: bytes) -> bytes | None:
     None if it is not torn: whole, or damaged in some other way. Each whole line begins with one of `starts`.
     """
     line = line.strip(b"\0\r ")
-    if (last := max(map(line.rfind, starts))) > 0 and _is_json(line[last:]):
-        return line[last:]
+    if (last := max(map(line.rfind, starts))) > 0:
+        return line[last:] if _is_json(line[last:]) else whole_part(line[last:], *starts)
     if not any(start.startswith(line[: len(start)]) for start in starts):
         return None
     return b"" if _is_cut_short(line.decode(errors="replace")) else None

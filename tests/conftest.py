@@ -15,7 +15,7 @@ for package in (llm_economist, pytest_econ):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         if not module.name.endswith("test_cells"):
             importlib.import_module(module.name)
-for name in ("scipy.special", "genai_prices"):
+for name in ("scipy.special", "genai_prices", "psutil", "truststore"):
     importlib.import_module(name)
 gc.freeze()  # or every collection in hundreds of runs walks through those modules
 
@@ -23,7 +23,7 @@ gc.freeze()  # or every collection in hundreds of runs walks through those modul
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("ECON_", "OPENAI_", "PYTEST_XDIST_")):
+        if name.startswith(("ECON_", "OPENAI_", "PYTEST_XDIST_", "SSL_CERT_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
 
 

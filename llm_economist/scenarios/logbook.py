@@ -86,7 +86,8 @@ class Logbook:
         shift, moved = self._best.hours - best_before, hours - before.hours
         is_called_for = np.abs(shift) > SMALLEST_SHIFT * np.maximum(best_before, 1)
         is_there = np.abs(hours - self._best.hours) < SMALLEST_RESPONSE * np.abs(shift)
-        followed = is_there | (moved * np.sign(shift) >= SMALLEST_RESPONSE * np.abs(shift))
+        followed = moved * np.sign(shift) >= SMALLEST_RESPONSE * np.abs(shift)
+        is_called_for &= followed | ~is_there
         return [did if should else None for did, should in zip(followed.tolist(), is_called_for.tolist(), strict=True)]
 
     def _planner(self, unusable: int) -> Seat:

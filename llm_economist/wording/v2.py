@@ -17,7 +17,7 @@ class Wording2(Wording1):
     ECONOMY: ClassVar = (
         "This is a simulated economy of {agents} workers over {steps} steps, counted from 0. A tax year has {year}. "
         "{work} Tax is marginal, with brackets starting at incomes {brackets}. All tax is paid back as an equal "
-        "rebate to each worker. Consumption = income - tax + rebate. The same choices by everyone always give the "
+        "rebate to each worker. Consumption = income - tax + rebate. The same choices always give the "
         "same result. {government}"
     )
     FIXED_WORK: ClassVar = "Each step every worker works the same fixed hours and earns income = skill x hours."

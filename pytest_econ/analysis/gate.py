@@ -27,12 +27,13 @@ from pytest_econ.store.comparisons import Comparison, GateResult, Level
 from pytest_econ.store.manifest import BaselineInForce
 from pytest_econ.store.records import Sample
 
-EPISODE_ALARMS: dict[Level, float] = {"suite": 0.018, "cell": 0.015, "episode": 0.001}
+EPISODE_ALARMS: dict[Level, float] = {"suite": 0.029, "cell": 0.025, "episode": 0.001}
 DRILL_ALARMS: dict[Level, float] = {"suite": 0.005, "cell": 0.004}
 TOLERANCE_FLOOR = 0.005
 POWER = 0.9
 LOOKS_LOW = 2.5  # standard errors
 CONFIRMATIONS = 2
+MEDIAN_WORTH = 2  # the median of three is about as steady as the mean of two
 
 Test = tuple[str, int]
 """A cell's name and a seed."""
@@ -107,7 +108,8 @@ class Gate(BaseModel):
     def looks_low(self, cell: str, seed: int, samples: Sequence[Sample]) -> bool:
         if cell not in self.noise:
             return False
-        error, _ = self._error_from_repeats({(cell, seed): samples}, self.noise)
+        planned = [sample for sample in samples if not sample.confirms]
+        error, _ = self._error_from_repeats({(cell, seed): planned}, self.cautious_noise)
         drop = fmean(self.entries[cell][seed].score) - _standing(samples)["score"]
         return drop > max(TOLERANCE_FLOOR, LOOKS_LOW * error)
 
@@ -193,11 +195,12 @@ class Gate(BaseModel):
         return self._error_from_repeats(pairs, noise)
 
     def _error_from_repeats(self, pairs: Observed, noise: Mapping[str, Noise]) -> tuple[float, float]:
-        """With Welch and Satterthwaite's degrees of freedom. Confirmations were not drawn blind, so they add none."""
+        """With Welch and Satterthwaite's degrees of freedom."""
         weights = dict.fromkeys((cell for cell, _ in pairs), 0.0)
         for (cell, seed), samples in pairs.items():
             planned = sum(not sample.confirms for sample in samples)
-            weights[cell] += (1 / len(self.entries[cell][seed].score) + 1 / planned) / len(pairs) ** 2
+            worth = planned if planned == len(samples) else max(planned, MEDIAN_WORTH)
+            weights[cell] += (1 / len(self.entries[cell][seed].score) + 1 / worth) / len(pairs) ** 2
         terms = [(w * n.variance, n.degrees_of_freedom) for c, w in weights.items() if (n := noise[c]).variance]
         variance = sum(term for term, _ in terms)
         return math.sqrt(variance), variance and variance**2 / sum(term**2 / freedom for term, freedom in terms)

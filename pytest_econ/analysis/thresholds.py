@@ -20,8 +20,8 @@ def lift_threshold(min_lift: MinLift, has_baseline: bool) -> float | None:
 
 def held(record: Record, threshold: float | None, min_score: float | None) -> Record:
     """A scored record, with the outcome that these thresholds give it."""
-    unanswered = unanswered_kinds(record)
-    shortfalls = list(unanswered)
+    unanswered = _unanswered(record)
+    shortfalls = [unanswered] if unanswered else []
     if threshold is not None and _is_below(record.lift, threshold):
         shortfalls.append(_short_of_lift(record, threshold))
     if min_score is not None and record.score is not None and _is_below(record.score, min_score):
@@ -41,13 +41,12 @@ def held(record: Record, threshold: float | None, min_score: float | None) -> Re
     )
 
 
-def unanswered_kinds(record: Record) -> list[str]:
+def _unanswered(record: Record) -> str | None:
     reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(record.decisions.unusable_replies.items()))
-    return [
-        f"{counts.unanswered} of {counts.total} {kind} decisions went unanswered, over the "
-        f"{MAX_UNANSWERED_PERCENT}% allowed (unusable replies: {reasons})"
-        for kind, counts in record.decisions.too_often_unanswered().items()
-    ]
+    kinds = record.decisions.too_often_unanswered().items()
+    counted = " and ".join(f"{counts.unanswered} of {counts.total} {kind}" for kind, counts in kinds)
+    allowed = f"over the {MAX_UNANSWERED_PERCENT}% allowed"
+    return f"{counted} decisions went unanswered, {allowed} (unusable replies: {reasons})" if kinds else None
 
 
 def _is_below(value: float | None, threshold: float) -> bool:

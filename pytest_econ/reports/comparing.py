@@ -96,7 +96,8 @@ def differences(report: Report) -> list[Section]:
             for family, records in grouped(own, lambda record: "drills" if record.situations else "episodes").items():
                 if len({record.cell for record in records}) > 1:
                     parts[f"all {family}"] = difference(records, by_model.get(other, []))
-            rows += [[name, f"{other} ({why})", part, _gap(gap), str(gap.pairs)] for part, gap in parts.items() if gap]
+            sides = report.label(name), f"{report.label(other)} ({why})"
+            rows += [[*sides, part, _gap(gap), str(gap.pairs)] for part, gap in parts.items() if gap]
     note = "In lift, with 95% intervals: paired by situation in a drill, and by seed otherwise."
     table = Table(["model", "against", "cell", "difference", "pairs"], rows)
     return [Section("Paired differences", table, [note])] if rows else []

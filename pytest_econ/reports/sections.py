@@ -135,7 +135,8 @@ def false_greens(report: Report) -> Section:
 
 def baselines(report: Report) -> list[Section]:
     return [
-        Section(f"Baseline {gate.baseline} for {gate.model}", notes=_about(gate) + gate.notes) for gate in report.gates
+        Section(f"Baseline {gate.baseline} for {report.label(gate.model)}", notes=_about(gate) + gate.notes)
+        for gate in report.gates
     ]
 
 
@@ -144,7 +145,8 @@ def _about(gate: GateResult) -> list[str]:
     notes = [str(c) for c in broad if c.level == "suite" or c.verdict != "steady"] or ["nothing was compared with it"]
     if replayed := gate.confirmed + gate.cleared:
         notes.append(
-            f"{counted(replayed, 'test')} looked low and played twice more: {gate.confirmed} confirmed, {gate.cleared} cleared"
+            f"{counted(replayed, 'test')} looked low and played twice more: "
+            f"{gate.confirmed} confirmed, {gate.cleared} cleared"
         )
     if gate.unconfirmed:
         notes.append(

@@ -40,8 +40,7 @@ class Worker:
         return cls(skill, rounded(float(cost.scale), 3), exponent)
 
     def tax(self, hours: float) -> float:
-        skills, _, brackets, rates = self._arrays()
-        return float(income_tax(skills * hours, brackets, rates)[0])
+        return float(income_tax(np.array([self.skill * hours]), np.array(self.brackets), np.array(self.rates))[0])
 
     def utility(self, hours: float) -> float:
         return float(self.skill * hours - self.tax(hours) - self.scale * hours**self.exponent)
@@ -62,6 +61,7 @@ class HoursProblem(Problem):
         self.best = best
         self._worker = worker
         self._menu = menu
+        self._best_utility = worker.utility(best)
 
     @property
     def chance(self) -> float:  # type: ignore[override]
@@ -71,7 +71,7 @@ class HoursProblem(Problem):
         return Question(Kind.HOURS, number, [number], menu=self._menu, text=self.text)
 
     def score(self, answer: float) -> float:
-        regret = 1 - self._worker.utility(answer) / self._worker.utility(self.best)
+        regret = 1 - self._worker.utility(answer) / self._best_utility
         return min(1.0, max(0.0, 1 - regret / FULL_REGRET))
 
     def resembles(self, answer: float, mistaken: float) -> bool:

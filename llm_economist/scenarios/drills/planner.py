@@ -25,13 +25,14 @@ GROUP = "Group {number}: size {size:.0f}, weight {weight}, income {low:.0f} at 2
 class Society(Problem):
     def __init__(self, sizes: Floats, weights: Floats, incomes: Floats, brackets: Floats) -> None:
         """`incomes` has a row for each of the two flat rates."""
-        self._welfare = _welfare_on_grid(sizes, weights, incomes, brackets)
-        flat = self._welfare[(np.arange(len(SCHEDULE_RATES)),) * BRACKETS]
-        self._flat, self._gain = float(flat.max()), float(self._welfare.max() - flat.max())
-        self.relative_gain = self._gain / self._flat
-        self.best = tuple(SCHEDULE_RATES[p] for p in np.unravel_index(self._welfare.argmax(), self._welfare.shape))
+        welfare = _welfare_on_grid(sizes, weights, incomes, brackets)
+        flat = welfare[(np.arange(len(SCHEDULE_RATES)),) * BRACKETS]
+        gain = float(welfare.max() - flat.max())
+        self.relative_gain = gain / flat.max()
+        self.scores = np.maximum(welfare - flat.max(), 0) / (gain or 1)
+        self.best = tuple(SCHEDULE_RATES[p] for p in np.unravel_index(welfare.argmax(), welfare.shape))
         self.mistaken = {FLAT_TAX: (SCHEDULE_RATES[flat.argmax()],) * BRACKETS}
-        self.chance = float(np.maximum(self._welfare - self._flat, 0).mean() / (self._gain or 1))
+        self.chance = float(self.scores.mean())
         lines = (
             GROUP.format(number=number, size=size, weight=plain(weight), low=low, high=high)
             for number, (size, weight, low, high) in enumerate(zip(sizes, weights, *incomes, strict=True), 1)
@@ -42,7 +43,7 @@ class Society(Problem):
         return Question(Kind.SCHEDULE, number, [PLANNER], rates=np.zeros(BRACKETS), text=self.text)
 
     def score(self, answer: tuple[int, ...]) -> float:
-        return max(0.0, float(self._welfare[tuple(rate // RATE_STEP for rate in answer)] - self._flat) / self._gain)
+        return float(self.scores[tuple(rate // RATE_STEP for rate in answer)])
 
     def resembles(self, answer: tuple[int, ...], mistaken: tuple[int, ...]) -> bool:
         return len(set(answer)) == 1

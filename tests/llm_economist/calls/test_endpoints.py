@@ -1,0 +1,341 @@
+"""What real servers do, and which kind of fault each is."""
+
+import email.utils
+import json
+import socket
+import ssl
+import time
+
+import pytest
+from loopback import USAGE, Server, after, at, completion, drip, drop, error, failure, steady, streamed
+
+from llm_economist import CELLS, EconError, run_episode
+
+CELL = CELLS["workers_usfed"].replace(agents=2, timesteps=2, two_timescale=1)
+CALLS, LAST_HOURS = 1 + 2 * 2 + 2, 4
+HOURS = '{"LABOR": 100}'
+SCHEMA = {"response_format": "json_schema"}
+
+
+@pytest.fixture
+def play(server):
+    def play(respond, cell=CELL, **settings):
+        server.respond = respond
+        return run_episode(cell, 8, "m", **{"base_url": server.url, "timeout": 0.5, **settings})
+
+    return play
+
+
+def fault_of(play, respond, **settings):
+    with pytest.raises(EconError) as raised:
+        play(respond, **settings)
+    return type(raised.value).__name__, str(raised.value)
+
+
+IN_FLIGHT = {"metadata": {"reason": "in_flight_budget_exhausted"}}
+TRANSIENT = {
+    "408": lambda r: error(408, "timed out"),
+    "409": lambda r: error(409, "conflict"),
+    "429": lambda r: error(429, "slow down"),
+    "429 that speaks of quota": lambda r: failure(429, [{"error": {"code": 429, "message": "Quota exceeded"}}]),
+    "402 for calls in flight": lambda r: error(402, "Wait for your other requests", **IN_FLIGHT),
+    "400 that says to retry": lambda r: failure(400, {"error": "odd"}, x_should_retry="true"),
+    "500": lambda r: failure(500, {"error": "oops"}),
+    "llama.cpp is full": lambda r: error(500, "Context size has been exceeded."),
+    "502 from a proxy": lambda r: failure(502, "<html><h1>Bad Gateway</h1></html>"),
+    "dropped": drop,
+    "200 with an error": lambda r: {"error": {"code": 502, "message": "the provider failed"}},
+    "choices null": lambda r: {"choices": None},
+    "choices empty": lambda r: {"choices": []},
+    "only newlines": lambda r: failure(200, "\n\n\n"),
+    "half a reply": lambda r: completion('{"LABOR": 1}', finish_reason="error"),
+    "a starved server": lambda r: completion('{"LABOR": 1}', finish_reason="insufficient_system_resource"),
+    "dripping": drip,
+}
+
+
+@pytest.mark.parametrize("fault", TRANSIENT)
+def test_a_transient_fault_is_tried_again_and_not_held_against_the_model(play, server, fault):
+    result = play(at(LAST_HOURS, TRANSIENT[fault]))
+    assert (result.scores.productivity, result.decisions.reasked, result.usage.calls) == (1, 0, CALLS)
+    assert len(server.requests) > CALLS
+
+
+@pytest.mark.parametrize(
+    ("busy", "seconds"),
+    [
+        (lambda r: failure(503, "busy", Retry_After="0.4"), 0.4),
+        (lambda r: failure(503, "busy", Retry_After=email.utils.formatdate(time.time() + 1.4, usegmt=True)), 0.35),
+        (lambda r: failure(429, "busy", retry_after_ms="400"), 0.4),
+        (lambda r: failure(429, [{"error": {"details": [{"@type": "x"}, {"retryDelay": "0.4s"}]}}]), 0.4),
+    ],
+    ids=["seconds", "date", "milliseconds", "in the body"],
+)
+def test_a_wait_that_is_asked_for_is_honoured(play, busy, seconds):
+    times = []
+    play(lambda request: times.append(time.monotonic()) or at(0, busy)(request), timeout=5)
+    assert times[1] - times[0] >= seconds
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "words"),
+    [
+        (TRANSIENT["500"], "Outage", "gave up after"),
+        (drop, "Outage", "dropped the connection"),
+        (lambda r: failure(429, "daily limit", Retry_After="36000"), "Outage", "asks to wait 36000 s"),
+        (lambda r: failure(503, "no", x_should_retry="false"), "Outage", "not to try again"),
+        (lambda r: error(429, "You exceeded your quota", code="insufficient_quota"), "OutOfCredit", "add credit"),
+        (lambda r: error(402, "Insufficient credits"), "OutOfCredit", "add credit"),
+        (lambda r: {"error": {"code": 402, "message": "Insufficient credits"}}, "OutOfCredit", "add credit"),
+        (lambda r: error(400, "Your credit balance is too low to access the API"), "OutOfCredit", "add credit"),
+        (TRANSIENT["402 for calls in flight"], "OutOfCredit", "add credit"),
+    ],
+)
+def test_a_fault_that_lasts_gives_no_score(play, fault, kind, words):
+    found, message = fault_of(play, after(2, fault), timeout=0.05 if "Outage" in kind else 0.2)
+    assert found == kind
+    assert words in message
+
+
+OVERFLOW = "This model's maximum context length is 4096 tokens, but you asked for 5000; lower max_tokens"
+LLAMA_OVERFLOW = {"type": "exceed_context_size_error", "n_prompt_tokens": 5000, "n_ctx": 4096}
+LM_STUDIO_OVERFLOW = "The number of tokens to keep from the initial prompt is greater than the context length"
+OUTPUT_LIMIT = "Could not finish the message because max_tokens or model output limit was reached."
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        (lambda r: error(401, "Incorrect API key"), ["Incorrect API key", "check the key"]),
+        (lambda r: failure(403, {"detail": "Forbidden here"}), ["Forbidden here", "check the key"]),
+        (lambda r: failure(404, {"message": "no model m"}), ["no model m", "check the model's name"]),
+        (lambda r: failure(400, [{"error": {"message": "API key not valid"}}]), ["API key not valid"]),
+        (lambda r: failure(422, {"detail": [{"msg": "unknown model"}]}), ["unknown model"]),
+        (lambda r: {"error": "Unexpected endpoint or method."}, ["Unexpected endpoint", "/v1"]),
+        (lambda r: failure(200, "<html>Sign in</html>"), ["no JSON", "/v1"]),
+        (lambda r: error(400, OVERFLOW, param="max_tokens"), ["4096", "5000", "do not fit the context"]),
+        (lambda r: error(400, "too long", code="context_length_exceeded"), ["do not fit the context"]),
+        (lambda r: error(400, "too long", **LLAMA_OVERFLOW), ["n_prompt_tokens=5000", "n_ctx=4096"]),
+        (lambda r: failure(400, {"error": LM_STUDIO_OVERFLOW}), ["do not fit the context"]),
+        (lambda r: failure(400, {"message": "max_tokens must be at least 1, got -12."}), ["do not fit the context"]),
+        (lambda r: error(429, "Request too large for m on tokens per min"), ["--econ-max-tokens"]),
+        (lambda r: completion(None, finish_reason="length"), ["--econ-max-tokens"]),
+        (lambda r: error(400, OUTPUT_LIMIT), ["--econ-max-tokens"]),
+        (lambda r: error(400, "filtered", code="content_filter"), ["all refused or filtered"]),
+    ],
+)
+def test_the_check_finds_a_wrong_set_up(play, server, fault, words):
+    kind, message = fault_of(play, fault)
+    assert kind == "SetupError"
+    assert all(word in message for word in words), message
+    assert len(server.requests) <= 3
+
+
+def reasoning_model(request):
+    if "max_tokens" in request.body:
+        return error(400, "Unsupported parameter. Use 'max_completion_tokens' instead.", param="max_tokens")
+    if "temperature" in request.body:
+        return failure(422, {"detail": "'temperature' does not support 0.7 with this model"})
+    return steady()(request)
+
+
+def test_refused_parameters_are_adapted_once_even_behind_429s(play, server):
+    play(lambda r: error(429, "later") if r.number < 8 else reasoning_model(r), reasoning_effort="low", timeout=0.2)
+    sent = {key: value for key, value in server.requests[-1].body.items() if key not in ("model", "messages")}
+    assert sent == {"max_completion_tokens": 16384, "reasoning_effort": "low"}
+    assert len(server.requests) == 8 + 2 + CALLS
+
+
+def test_a_refused_parameter_that_the_user_set_stops_the_run(play):
+    assert "--econ-temperature" in fault_of(play, reasoning_model, temperature=0)[1]
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+@pytest.mark.parametrize("keyword", ["minItems", "maximum", "maxLength"])
+def test_a_schema_keyword_that_is_refused_is_dropped_before_the_episode(play, server, keyword, is_named):
+    def respond(request):
+        is_refused = keyword in json.dumps(request.body["response_format"])
+        words = f"Invalid schema for response_format: {keyword if is_named else 'it'} is not permitted"
+        return error(400, words, param="response_format") if is_refused else steady()(request)
+
+    play(respond, CELLS["bounded_personas"].replace(agents=1, timesteps=2, two_timescale=1), **SCHEMA)
+    assert len(server.requests) == 2 + 7
+    assert ("minimum" in json.dumps([request.body for request in server.requests[2:]])) == is_named
+
+
+@pytest.mark.parametrize(
+    ("body", "unusable"),
+    [
+        (completion([{"type": "thinking", "text": "{"}, {"type": "text", "text": HOURS}]), None),
+        (completion(HOURS, reasoning_content='{"LABOR": 1}'), None),
+        (completion(f'<think>{{"LABOR": 1}}</think>{HOURS}'), None),
+        (completion(f'{{"LABOR": 1}}?</think>{HOURS}'), None),
+        (completion(None, reasoning='{"LABOR": 1}'), "empty"),
+        ({"choices": [{"finish_reason": "stop", "message": None}]}, "empty"),
+        (completion('{"LABOR": 1}', finish_reason="length"), "truncated"),
+        (completion('<|channel|>analysis<|message|>{"LABOR": 1}'), "truncated"),
+        (lambda: error(400, OUTPUT_LIMIT, param="max_tokens"), "truncated"),
+        (completion('{"LABOR": 1'), "malformed"),
+        (completion(None, refusal="I cannot"), "refused"),
+        (completion("", finish_reason="content_filter"), "refused"),
+        (completion('{"LABOR": 1}', finish_reason="content_filter: PROHIBITED_CONTENT"), "refused"),
+        (completion('{"LABOR": 1}', finish_reason="SAFETY"), "refused"),
+        (lambda: error(403, "flagged", metadata={"reasons": ["x"], "flagged_input": "y"}), "refused"),
+        (completion("{" * 100_000), "no answer"),
+        (completion("x" * 2_000_000), "too long"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_shape_of_reply_is_read_or_asked_again(play, body, unusable):
+    result = play(at(LAST_HOURS, lambda request: body() if callable(body) else body), timeout=20)
+    assert result.scores.productivity == 1
+    assert result.decisions.unusable_replies == ({unusable: 1} if unusable else {})
+
+
+@pytest.mark.parametrize(
+    ("reasoning", "finish", "unusable"),
+    [(HOURS, "stop", {}), ('maybe {"LABOR": 1}', "stop", {"empty": 1}), ('{"LABOR": 1}', "length", {"truncated": 1})],
+)
+def test_under_a_schema_a_reasoning_field_that_is_the_one_object_is_the_answer(play, reasoning, finish, unusable):
+    result = play(at(LAST_HOURS, lambda r: completion("", finish, reasoning_content=reasoning)), **SCHEMA)
+    assert (result.scores.productivity, result.decisions.unusable_replies) == (1, unusable)
+
+
+BYOK = {"is_byok": True, "cost": 0.25}
+
+
+@pytest.mark.parametrize(
+    ("usage", "per_call"),
+    [
+        (USAGE, (100, None, 10, None)),
+        (None, (None, None, None, None)),
+        ({"prompt_tokens": 100}, (100, None, None, None)),
+        ({**USAGE, "total_tokens": 600}, (100, None, 500, None)),
+        ({**USAGE, "prompt_tokens_details": {"cached_tokens": 60}}, (100, 60, 10, None)),
+        ({**USAGE, "prompt_cache_hit_tokens": 0, "cost": 0.25}, (100, 0, 10, 0.25)),
+        ({**USAGE, **BYOK, "cost_details": {"upstream_inference_cost": 2}}, (100, None, 10, 2.25)),
+        ({**USAGE, **BYOK}, (100, None, 10, None)),
+        ({**USAGE, "cost": 2, "cost_details": {"upstream_inference_cost": 2}}, (100, None, 10, 2)),
+    ],
+)
+def test_usage_keeps_unknown_apart_from_zero(play, usage, per_call):
+    used = play(lambda request: completion(steady()(request), usage=usage)).usage
+    assert list(vars(used).values()) == [CALLS, *(amount and amount * CALLS for amount in per_call)]
+
+
+@pytest.mark.parametrize(
+    ("price", "reported", "per_call"),
+    [
+        ({"input": 1, "output": 2, "cached": 0.5}, {"cost": 9}, 90e-6),
+        ({"input": 1, "output": 2}, {}, 120e-6),
+        ({"input": 1, "output": 2, "cache_write": 3}, {}, 180e-6),
+        ({"input": 0, "output": 0, "call": 0.04}, {}, 0.04),
+        (None, {"cost": 0.125}, 0.125),
+    ],
+)
+def test_the_users_price_comes_before_the_endpoints_and_a_filtered_call_is_free(play, price, reported, per_call):
+    usage = {**USAGE, "prompt_tokens_details": {"cached_tokens": 60, "cache_write_tokens": 30}, **reported}
+    filtered = at(2, lambda r: error(400, "no", code="content_filter"), lambda r: completion(steady()(r), usage=usage))
+    assert play(filtered, price=price).usage.cost_usd == pytest.approx(CALLS * per_call)
+
+
+@pytest.mark.parametrize(
+    ("host", "model", "tier", "written", "per_call"),
+    [
+        ("api.openai.com", "gpt-5", "default", 0, 100 * 1.25 + 10 * 10),
+        ("api.openai.com", "gpt-5", "flex", 0, (100 * 1.25 + 10 * 10) / 2),
+        ("api.anthropic.com", "claude-sonnet-4-5", None, 80, 20 * 3 + 80 * 3.75 + 10 * 15),
+        ("llm.example.com", "gpt-5", None, 0, None),
+        ("localhost:11434", "deepseek-r1:8b", None, 0, None),
+    ],
+)
+def test_a_list_price_follows_its_provider_the_tier_and_cache_writes(host, model, tier, written, per_call):
+    from llm_economist.calls.model import Model
+    from llm_economist.calls.prices import priced
+    from llm_economist.calls.responses import ResponseReader
+
+    body = completion(HOURS, usage={**USAGE, "prompt_tokens_details": {"cache_write_tokens": written}})
+    read = ResponseReader(Model(name=model, model=model)).read(
+        200, {}, json.dumps(body | {"service_tier": tier}).encode()
+    )
+    assert priced(read, None, model, f"https://{host}/v1").cost_usd == (per_call and pytest.approx(per_call / 1e6))
+
+
+@pytest.mark.parametrize(
+    "full", [lambda: error(429, "too many"), lambda: error(500, "Context size has been exceeded.")]
+)
+def test_too_many_calls_at_once_lowers_the_calls_in_flight(play, server, full):
+    refused = []
+    server.latency = 0.005
+    cell = CELL.replace(agents=12, timesteps=10)
+    play(lambda r: refused.append(r) or full() if server.in_flight > 3 else steady()(r), cell, timeout=0.1)
+    assert 0 < len(refused) < 11 * 12 / 2
+
+
+def test_requests_per_minute_spaces_the_calls(play):
+    times = []
+    play(lambda request: times.append(time.monotonic()) or steady()(request), requests_per_minute=1200)
+    assert times[-1] - times[1] >= (CALLS - 3) * 0.05
+
+
+def test_a_stream_is_joined_and_one_that_breaks_off_is_tried_again(play, server):
+    def respond(request):
+        if "stream_options" in request.body:
+            return error(400, "Unknown field stream_options")
+        return streamed('{"LABOR": 1}', done=False) if request.number == 4 else streamed(steady()(request))
+
+    result = play(respond, stream=True)
+    assert (result.scores.productivity, result.decisions.reasked, result.usage.input_tokens) == (1, 0, 100 * CALLS)
+    assert all(request.body["stream"] for request in server.requests)
+
+
+def test_a_header_takes_its_value_from_the_environment(play, server, monkeypatch):
+    headers = {"api-key": "${AZURE_KEY}", "X-Price": "$5"}
+    assert "AZURE_KEY is not set" in fault_of(play, steady(), extra_headers=headers)[1]
+    monkeypatch.setenv("AZURE_KEY", "a-long-secret")
+    _, message = fault_of(play, lambda r: error(401, f"bad {r.http.headers['api-key']}"), extra_headers=headers)
+    assert [server.requests[0].http.headers[name] for name in headers] == ["a-long-secret", "$5"]
+    assert "bad ***" in message
+
+
+@pytest.mark.parametrize(
+    "refusal", [None, (400, "Only user and assistant roles are supported!"), (500, "System role not supported")]
+)
+def test_a_system_prompt_is_sent_as_written_or_else_at_the_top_of_the_user_message(play, server, tmp_path, refusal):
+    (file := tmp_path / "prompt.md").write_bytes(" Be {wise}.\r\nÉ\n".encode("utf-8-sig"))
+    play(lambda r: error(*refusal) if refusal and len(r.body["messages"]) > 1 else steady()(r), system_prompt=file)
+    first = server.requests[-1].body["messages"][0]
+    assert first["role"] == ("user" if refusal else "system")
+    assert first["content"].partition("\n\nThis is a sim" if refusal else "\0")[0] == " Be {wise}.\r\nÉ\n"
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield closed.getsockname()[1]
+
+
+@pytest.mark.parametrize(("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5")])
+def test_a_proxy_that_fails_is_named_without_its_login(play, monkeypatch, closed_port, variable, scheme):
+    monkeypatch.setenv(variable, f"{scheme}://user:a-long-secret@127.0.0.1:{closed_port}")
+    kind, message = fault_of(play, steady())
+    assert (kind, "proxy" in message, "a-long-secret" in message) == ("SetupError", True, False)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert play(steady()).lift == 1
+
+
+def test_tls_is_verified_and_its_failures_are_named(tmp_path, monkeypatch):
+    authority, context = pytest.importorskip("trustme").CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    server = Server(tls=context)
+    try:
+        with pytest.raises(EconError, match="TLS"):
+            run_episode(CELL, 8, "m", base_url=server.url, timeout=0.5)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        with pytest.raises(EconError, match="TLS cannot use SSL_CERT_FILE"):
+            run_episode(CELL, 8, "m", base_url=server.url)
+        authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+        assert run_episode(CELL, 8, "m", base_url=server.url).lift == 1
+    finally:
+        server.close()

@@ -1,0 +1,108 @@
+"""A journal serves each reply for its own prompt, and outlives a crash or a full disk."""
+
+import errno
+import json
+import resource
+import signal
+
+import pytest
+
+from llm_economist import CELLS, EconError
+from llm_economist.calls.call import Call, Completion, Occasion
+from llm_economist.calls.journal import Journal
+from llm_economist.calls.model import Model
+from llm_economist.game.questions import Kind, Question
+from llm_economist.lines import append_lines, read_lines
+
+MODEL = Model(name="m", model="m")
+OCCASION = Occasion(CELLS["workers_saez"], 8, 0)
+
+
+def call(step, prompt="p"):
+    return Call(OCCASION, Question(Kind.HOURS, step, [0]), 0, 0, prompt)
+
+
+def written(replies=3):
+    lines = []
+    journal = Journal("j", "m", OCCASION, [], lines.append)
+    for step in range(replies):
+        journal.add(call(step), Completion(f'reply {step} {{"at":[', reasoning="r" * 20_000, memory='{"at":[1]}'))
+    return b"".join(lines).splitlines()
+
+
+def served(lines, steps=3):
+    journal = Journal("j", "m", OCCASION, lines)
+    return [(found := journal.find(call(step), MODEL)) and found.text[:7] for step in range(steps)]
+
+
+def test_it_keeps_memory_and_the_two_ends_of_long_reasoning():
+    found = Journal("j", "m", OCCASION, written()).find(call(1), MODEL)
+    assert (found.memory, found.reader) == ('{"at":[1]}', 2)
+    assert 7_900 < len(found.reasoning) <= 8_000
+
+
+@pytest.mark.parametrize("joiner", [b"", b"\n"], ids=["run together", "on its own line"])
+def test_a_line_torn_anywhere_loses_that_reply_alone(joiner):
+    header, first, second, third = written()
+    for end in [*range(1, 140), *range(len(second) - 60, len(second) - 1)]:
+        lines = (second[:end] + joiner + third).split(b"\n")
+        assert served([header, first, *lines]) == ["reply 0", None, "reply 2"], end
+    assert served([header[:30] + header, first], steps=1) == ["reply 0"]
+
+
+def test_another_prompt_is_refused_unless_a_lost_reply_explains_it():
+    header, first, second, third = written()
+    with pytest.raises(EconError, match="the prompts or the settings have changed"):
+        Journal("j", "m", OCCASION, [header, first]).find(call(0, "another"), MODEL)
+    assert Journal("j", "m", OCCASION, [header, first, second[:40], third]).find(call(2, "another"), MODEL) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (b'"journal_version":2', b'"journal_version":3', "format 3; upgrade"),
+        (b'"reader":2', b'"reader":3', "upgrade"),
+        (b'"text"', b"text", "line 2 of the journal j is damaged"),
+        (b'"seed":8', b'"seed":9', "another seed"),
+        (b'"agents":5', b'"agents":6', "another cell"),
+    ],
+)
+def test_a_journal_that_is_not_this_episodes_is_refused(old, new, words):
+    with pytest.raises(EconError, match=words):
+        served([line.replace(old, new) for line in written()])
+
+
+def test_a_header_that_lacks_later_fields_is_of_the_same_cell():
+    header, *entries = written()
+    stored = json.loads(header)
+    stored["cell"] = {key: stored["cell"][key] for key in ("name", "government", "rates")}
+    assert served([json.dumps(stored).encode(), *entries]) == ["reply 0", "reply 1", "reply 2"]
+
+
+def test_a_reply_that_met_a_full_disk_is_written_with_the_next():
+    lines, errors = [], [OSError(errno.ENOSPC, "No space left on device")]
+
+    def write(more):
+        if errors:
+            raise errors.pop()
+        lines.extend(more.splitlines())
+
+    journal = Journal("j", "m", OCCASION, [], write)
+    with pytest.raises(EconError, match="No space left"):
+        journal.add(call(0), Completion("reply 0"))
+    journal.add(call(1), Completion("reply 1"))
+    assert served(lines, steps=2) == ["reply 0", "reply 1"]
+
+
+def test_an_append_that_only_half_fits_leaves_nothing(tmp_path):
+    (file := tmp_path / "lines").write_bytes(b"whole\ntor")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            append_lines(file, b"far too long for the disk\n")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    append_lines(file, b"next\n")
+    assert list(read_lines(file)) == [b"whole", b"tor", b"next", b""]

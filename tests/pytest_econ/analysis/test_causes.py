@@ -1,0 +1,95 @@
+"""What a player is said to do wrong is what it does."""
+
+import re
+
+import pytest
+from playing import played_record
+
+from llm_economist import CELLS
+from llm_economist.game.questions import Kind
+from llm_economist.players.scripted import constant
+from llm_economist.scenarios.cells import DEFAULT_SEEDS, GROUPS, MISTAKES
+from pytest_econ.analysis.causes import cause_of, findings
+
+
+def suite(player, group):
+    return {cell: [played_record(cell, seed, player) for seed in DEFAULT_SEEDS] for cell in GROUPS[group]}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_each_scripted_mistake_fails_the_drills_that_have_it_and_is_the_one_named(name):
+    for cell, records in suite(name, "quick").items():
+        has_it = MISTAKES[name] in CELLS[cell].scenario.mistakes
+        assert {record.outcome for record in records} == {"failed" if has_it else "passed"}
+        wrong = sum(situation.score < 0.5 for record in records for situation in record.situations)
+        said = f"{wrong} of 48 answers are what {MISTAKES[name].doing} would give ({name})"
+        assert (cause_of(records) or "").partition(";")[0] == (said if has_it else "")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [*CELLS.values(), CELLS["bounded_personas"].replace(altruists=0.2, adversaries=0.2)],
+    ids=lambda cell: cell.name,
+)
+def test_the_oracle_is_accused_of_nothing(cell):
+    records = [played_record(cell, seed, "oracle") for seed in DEFAULT_SEEDS]
+    assert [cause_of([record]) for record in records] == [None] * 3
+    for seat in (seat for record in records for seat in record.seats or ()):
+        assert (seat.choice, seat.share, seat.mistakes) == (pytest.approx(seat.best), pytest.approx(1), [])
+        assert seat.responded is not False
+
+
+def test_a_constant_and_a_random_player_are_told_apart_in_the_drills():
+    causes = [cause_of(records) for records in suite("constant", "quick").values()]
+    assert all(re.search(r"every answer is|are the same", cause) for cause in causes), causes
+    for records in suite("random", "quick").values():
+        assert "in no one pattern, and no better than guessing" in cause_of(records)
+
+
+@pytest.mark.parametrize(
+    ("player", "cell", "said"),
+    [
+        ("ignores-tax", "workers_hidden_cost", r"\d of 5 workers worked the hours that ignoring the tax"),
+        ("ignores-change", "workers_hidden_cost", "5 of 5 workers worked the hours that ignoring the change of rates"),
+        ("most-income", "workers_hidden_cost", "every worker answered 100 hours, whatever its best, and none explored"),
+        ("repeats-last", "workers_saez", "every worker answered 40 hours.*worked 40 where its best was 100"),
+        ("random", "workers_saez", "5 of 5 workers never settled: in the last year their hours ran from 0 to 100"),
+        ("constant", "planner_laffer", r"made the same change, \[20, 20, 20\], at every revision, and ended at 100%/"),
+        ("random", "planner_laffer", "the planner wandered"),
+        ("flat-tax", "planner_laffer", r"was keeping to a flat tax \(flat-tax\), and ended at (\d+)%/\1%/\1% where"),
+    ],
+)
+def test_an_episodes_cause(player, cell, said):
+    assert re.search(said, cause_of([played_record(cell, seed, player) for seed in DEFAULT_SEEDS]))
+
+
+def test_each_seat_is_followed_through_the_reform():
+    def script(question):
+        return (
+            [30 + question.step % 2 * (seat == 0) for seat in question.seats]
+            if question.kind is Kind.HOURS
+            else constant(question)
+        )
+
+    record = played_record("workers_hidden_cost", 8, script)
+    first, second, *_ = record.seats
+    assert (first.choice, first.hours_range, first.explored) == (pytest.approx(30 + 7 / 15), (30, 31), True)
+    assert (second.choice, second.explored) == (30, False)
+    assert [seat.responded for seat in record.seats[1:]] == [None, False, False, False], "the first was there already"
+    # With a cost a x h^3.5 that peaks at b hours, h hours reach (3.5 r - r^3.5) / 2.5 of the best, where r = h / b.
+    ratio = 30 / second.best
+    assert second.share == pytest.approx(max(0, (3.5 * ratio - ratio**3.5) / 2.5))
+    assert sum(seat.share for seat in record.seats) / 5 == pytest.approx(record.score)
+
+
+def test_dissatisfaction_and_a_planner_who_does_nothing_are_named():
+    world = CELLS["bounded_personas"].drawn(8)
+
+    def script(question):
+        own = {Kind.SATISFACTION: [seat > 0 for seat in question.seats], Kind.RATES: [(0, 0, 0)]}
+        return own.get(question.kind) or world.oracle()(question)
+
+    assert [finding.sentence for finding in findings(played_record("bounded_personas", 8, script))] == [
+        "workers were dissatisfied in 20% of the last year's steps, which halves their utility",
+        "the planner never changed the rates, and ended at 50%/50%/50% where the best rates were 70%/70%/70%",
+    ]

@@ -1,0 +1,125 @@
+"""The matrix and the seating, from made-up records."""
+
+import pytest
+from playing import manifest, played_record, record
+
+from llm_economist.calls.model import Model
+from pytest_econ.analysis.matrix import build_matrix
+from pytest_econ.analysis.seating import JUDGED_ON, seat_models
+from pytest_econ.store.records import CaseKey
+
+
+def runs(model, *lifts, cells=("workers_saez",), **how):
+    """Two seeds of each cell, with a repeat for each lift."""
+    return [record(model, c, seed, n, lift, **how) for c in cells for seed in (8, 42) for n, lift in enumerate(lifts)]
+
+
+def rows(records, **how):
+    return {row.model: row for row in build_matrix(manifest(records, **how), records)}
+
+
+def winner(records, **how):
+    return next((name for name, row in rows(records, **how).items() if row.winner), None)
+
+
+def test_each_figure_of_a_row():
+    records = runs("m", 0.9, 0.2, 0.7, cost=2, claimed_success=True) + runs("n", 0.1, cost=None)
+    records += [record("m", seed=123, lift=None, cost=4), record("m", repeat=3, lift=0, confirms=True)]
+    found = rows(records, failure_cost=3)
+    row = found["m"]
+    assert (row.runs, row.errors, row.passes, row.false_greens, row.unstable, row.median_cost) == (6, 1, 4, 2, True, 2)
+    assert (row.pass_rate, row.false_green_rate, row.mean_lift) == pytest.approx((2 / 3, 1 / 3, 0.6))
+    assert row.pass_rate_interval == pytest.approx([0.3000, 0.9032], abs=1e-4)
+    assert row.cost_per_pass == pytest.approx((6 * 2 + 4 + 2 * 3) / 4)
+    assert (found["n"].cost_per_pass, found["n"].median_cost, found["n"].unstable) == (None, None, False)
+
+
+@pytest.mark.parametrize(
+    ("rival", "expected"),
+    [
+        (runs("b", 1, 1, 1, cost=9), "b"),
+        (runs("b", 0.9, 0.9, 0.1, cost=9), "b"),
+        (runs("b", 0.6, 0.6, 0.1, cost=0.5, claimed_success=True), "b"),
+        (runs("b", 0.6, 0.6, 0.1, cost=None, claimed_success=True), "a"),
+        (runs("b", 0.8, 0.8, 0.1, claimed_success=True), "a"),
+        (runs("b", 0.9, 0.9, 0.1, claimed_success=True), None),
+        ([], None),
+        (runs("b", 1, 1, 1, scripted=True), None),
+    ],
+    ids=["pass rate", "false greens", "cost", "unknown cost", "lift", "a tie", "alone", "beside a script"],
+)
+def test_who_wins_a_cell(rival, expected):
+    assert winner(runs("a", 0.9, 0.9, 0.1, claimed_success=True) + rival) == expected
+
+
+def test_nobody_wins_who_never_passes():
+    assert winner(runs("a", 0.1) + runs("b", 0.2)) is None
+
+
+@pytest.mark.parametrize("gap", [[record("cheap", seed=42, lift=None)], []], ids=["an error", "never played"])
+def test_nobody_wins_on_the_few_episodes_that_it_played(gap):
+    records = [record("cheap", cost=0.01), *gap, *runs("a", 1), *runs("b", 0.9)]
+    assert winner(records) == "a"
+    assert winner(runs("a", 1) + runs("b", 0.9), unplayed=[CaseKey("a", "workers_saez", 1)]) is None
+
+
+@pytest.mark.parametrize(("choices", "passes"), [({}, 0), ({"min_lift": "none"}, 2), ({"min_lift": 0.3}, 0)])
+def test_all_are_held_to_one_bar_whatever_baseline_each_has(choices, passes):
+    regressed = [r.model_copy(update={"outcome": "failed"}) for r in runs("good", 0.8)]
+    records = runs("bad", 0.2, cost=0.01, threshold=None, has_baseline=True) + regressed
+    assert rows(records, choices=choices)["bad"].passes == passes
+    assert winner(records, choices=choices) == "good"
+
+
+def test_the_common_thresholds_are_the_runs_own():
+    assert rows(runs("m", 0.4), choices={"min_lift": 0.3})["m"].passes == 2
+    assert rows(runs("m", 0.6), choices={"min_score": 0.7})["m"].passes == 0
+
+
+def test_a_control_is_compared_by_seed_and_a_drill_by_situation():
+    control = Model(name="c", model="c", control="ceiling")
+    records = [record("m", seed=8, lift=0.5), record("m", seed=42, lift=0.9), record("m", seed=1), *runs("c", 0.9, 1)]
+    found = rows(records, models=[control])
+    versus = found["m"].versus["c"]
+    assert (versus.mean, versus.pairs, found["c"].versus) == (pytest.approx(-0.25), 2, {})
+    assert versus.interval == pytest.approx([-0.25 - 12.7062 * 0.2, -0.25 + 12.7062 * 0.2], abs=1e-4)
+
+    drills = [played_record("drill_vote", 8, "lowest-rate"), played_record("drill_vote", 8, "oracle", "c")]
+    versus = rows(drills, models=[control])["m"].versus["c"]
+    assert (versus.mean, versus.pairs) == (pytest.approx(drills[0].lift - 1), 16)
+
+
+WORKER = JUDGED_ON["worker"]
+
+
+def test_the_seat_goes_to_the_cheapest_that_can_be_trusted_and_every_objection_is_given():
+    field = {
+        "dear": ([1, 1], {"cost": 5}),
+        "cheap": ([0.6, 0.6], {"cost": 2}),
+        "as cheap": ([0.55, 0.55], {"cost": 2}),
+        "boastful": ([0, 0], {"claimed_success": True, "cost": None}),
+        "erratic": ([1, 0, 1], {}),
+        "once": ([1], {}),
+        "on its baseline": ([0.1, 0.1], {"threshold": None}),
+        "broken": ([1, 1, None], {}),
+        "script": ([1, 1], {"scripted": True, "cost": 0}),
+    }
+    records = [r for name, (lifts, how) in field.items() for r in runs(name, *lifts, cells=WORKER, **how)]
+    seats = seat_models(manifest(records), records)
+    assert (seats["worker"].model, seats["worker"].runs, seats["worker"].cost_per_pass) == ("cheap", 12, 2)
+    fails = f"fails {', '.join(WORKER)}"
+    assert seats["worker"].passed_over == {
+        "dear": "costs no less per pass",
+        "as cheap": "costs no less per pass",
+        "boastful": f"{fails} and has a false green and its cost is unknown",
+        "erratic": "is unstable",
+        "once": "was not repeated",
+        "on its baseline": fails,
+        "broken": "has episodes that ended in errors or did not run",
+    }
+    assert (seats["planner"].model, seats["planner"].reason.split(";")[0]) == (None, "planner_laffer did not run")
+
+
+def test_no_seat_without_repeats():
+    records = runs("m", 1, cells=WORKER)
+    assert "no repeats ran" in seat_models(manifest(records), records)["worker"].reason
