@@ -86,7 +86,8 @@ def test_an_exception_is_an_error_with_the_users_traceback_said_at_once(project)
 def test_an_edit_ends_a_resume_and_a_replay_but_not_a_baseline_or_a_look(project, edited):
     project.write(
         "conf/econ.toml",
-        '[models.a]\nmodel = "py:../agent.py:decide"\nsystem_prompt = "../prompts/system.md"\ndepends_on = ["../lib/**/*.py"]',
+        '[models.a]\nmodel = "py:../agent.py:decide"\n'
+        'system_prompt = "../prompts/system.md"\ndepends_on = ["../lib/**/*.py"]',
     )
     project.write("prompts/system.md", "Be wise.\nBe brief.\n")
     project.write("lib/deep/tool.py", "")
