@@ -138,3 +138,12 @@ def test_it_says_what_it_cannot_see():
         "it does not cover workers_saez seed 9 at these sizes, where the lift threshold holds instead",
         "it has one repeat of workers_saez, so any noise there looks like a change",
     ]
+
+
+def test_a_quiet_cell_among_noisy_ones_is_not_played_again_for_a_drop_that_it_is_allowed():
+    assert not gate_of(**{US: STEADY, SAEZ: [0.77, 0.8, 0.83]}).looks_low(US, 8, samples(0.78))
+
+
+def test_a_situations_repeats_are_averaged_before_it_is_paired():
+    _, found = judged(gate_of(**{VOTE: ALL_RIGHT}), **{VOTE: wrong(0) + wrong(4)})
+    assert margin(found[VOTE]) == pytest.approx(stdev([0.5] * 12 + [0] * 36) / math.sqrt(48) * t.ppf(0.996, 47))

@@ -123,3 +123,23 @@ def test_the_seat_goes_to_the_cheapest_that_can_be_trusted_and_every_objection_i
 def test_no_seat_without_repeats():
     records = runs("m", 1, cells=WORKER)
     assert "no repeats ran" in seat_models(manifest(records), records)["worker"].reason
+
+
+def test_the_median_cost_is_not_moved_by_one_dear_episode():
+    assert rows([record(seed=seed, cost=cost) for seed, cost in enumerate([1, 2, 90])])["m"].median_cost == 2
+
+
+def test_a_lift_at_the_threshold_passes_and_one_just_under_it_does_not():
+    assert [rows(runs("m", lift))["m"].passes for lift in (0.5 - 1e-12, 0.5 - 1e-6)] == [2, 0]
+
+
+def test_a_team_is_given_no_seat():
+    alone = Model(name="m", model="m")
+    team = Model(name="t", model="t", members={"planner": alone, "worker": alone})
+    records = runs("m", 1, 1, cells=WORKER) + runs("t", 1, 1, cells=WORKER, cost=0.1)
+    assert seat_models(manifest(records, models=[team]), records)["worker"].model == "m"
+
+
+def test_a_test_whose_repeats_tie_has_not_passed():
+    records = runs("m", 1, 0, cells=WORKER)
+    assert seat_models(manifest(records), records)["worker"].passed_over["m"].startswith("fails")
