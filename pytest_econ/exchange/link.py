@@ -38,6 +38,7 @@ class Link:
         self._deliver = deliver
         self._tickets = itertools.count()
         self._waiting: dict[int, Future[Any]] = {}
+        self._is_closed = False
 
     def tell(self, name: str, *arguments: Any) -> None:
         with contextlib.suppress(OSError):  # the controller has gone, and `receive` is told
@@ -49,12 +50,15 @@ class Link:
         try:
             self._deliver((ticket, name, arguments))
         except OSError:
+            self._is_closed = True
+        if self._is_closed:  # sending can still succeed then, but no answer will come
             self.receive(None)
         return answer
 
     def receive(self, message: Message | None) -> None:
         """Takes None when the channel closes."""
         if message is None:
+            self._is_closed = True
             self.on_notice("abort", ())
             for waiting in list(self._waiting):
                 self.receive((waiting, ("Stopped", "the controller has gone"), None))
