@@ -18,7 +18,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
-        raise SetupError(f"{path} is not UTF-8 text; save it as UTF-8")
+        raise SetupError(f"{path} is not UTF-8 text, or holds a NUL; save it as plain UTF-8")
     if re.search(r"^(<{7}|>{7})( |\r?$)", text, re.MULTILINE):
         raise SetupError(f"{path} holds merge-conflict markers; resolve the conflict")
     return text

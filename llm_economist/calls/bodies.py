@@ -68,8 +68,9 @@ def joined_stream(content: bytes) -> Any:
     """Server-sent chunks as the body that the same call gives without `stream`. None if they broke off."""
     events = [line[5:].strip() for line in content.splitlines() if line.startswith(b"data:")]
     chunks = [parse_json(event) for event in events if event not in (b"[DONE]", b"")]
-    if failed := next((chunk for chunk in chunks if get(chunk, "error")), None):
-        return failed
+    for chunk in chunks:
+        if error := get(chunk, "error") or get(chunk, "detail") or (get(chunk, "object") == "error" and chunk):
+            return {"error": error}
     body: dict[str, Any] = {}
     choice: dict[str, Any] = {}
     for chunk in chunks:
@@ -77,7 +78,7 @@ def joined_stream(content: bytes) -> Any:
             return None
         body |= {key: value for key, value in chunk.items() if value}
         choice |= {key: value for key in ("finish_reason", "error") if (value := get(chunk, "choices", 0, key))}
-    if not chunks or not (choice or b"[DONE]" in events):
+    if not any(get(chunk, "choices", 0) for chunk in chunks) or not (choice or b"[DONE]" in events):
         return None
     message = {
         key: "".join(text_of(get(chunk, "choices", 0, "delta", key)) for chunk in chunks)

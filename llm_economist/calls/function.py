@@ -12,7 +12,7 @@ from typing import Any
 
 from llm_economist.calls.call import Call, Completion, Transport, Usage, below
 from llm_economist.calls.model import Model
-from llm_economist.calls.secrets import Scrubber, named_secrets
+from llm_economist.calls.secrets import Scrubber, certain_secrets, named_secrets
 from llm_economist.calls.turn import Agent, Reply, Turn
 from llm_economist.errors import AgentError
 from llm_economist.game.questions import PLANNER
@@ -33,6 +33,7 @@ class FunctionTransport(Transport):
         self._function = function
         self._is_async = inspect.iscoroutinefunction(function)
         self._scrub = Scrubber(named_secrets(os.environ))
+        self._scrub_keys = Scrubber(certain_secrets(os.environ))
 
     async def send(self, call: Call) -> Completion:
         occasion, question = call.occasion, call.question
@@ -83,6 +84,8 @@ class FunctionTransport(Transport):
         kept = self._json("turn.memory", memory)
         if len(kept) > MAX_MEMORY_CHARS or not isinstance(memory, dict):
             raise AgentError(f"{self._name}: turn.memory must be a dict of at most {MAX_MEMORY_CHARS:,} characters")
+        if self._scrub_keys(kept) != kept:  # hiding it would change what the agent remembers
+            raise AgentError(f"{self._name}: turn.memory holds a key from the environment, and it is journalled")
         sent, cached, received = (
             None if count is None else int(count)
             for count in (reply.input_tokens, reply.cached_tokens, reply.output_tokens)
@@ -90,7 +93,7 @@ class FunctionTransport(Transport):
         cost = None if reply.cost_usd is None else float(reply.cost_usd)
         usage = Usage(1, sent, cached and min(cached, sent or 0), received, cost)
         scrub = self._scrub
-        return Completion(scrub(text), usage=usage, reasoning=scrub(reply.reasoning or ""), memory=scrub(kept))
+        return Completion(scrub(text), usage=usage, reasoning=scrub(reply.reasoning or ""), memory=kept)
 
     def _json(self, what: str, value: object) -> str:
         try:

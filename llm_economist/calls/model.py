@@ -106,6 +106,8 @@ class Model(ModelSettings):
     system_text: str | None = None
     files: dict[str, str] | None = None
     """A fingerprint of each file that makes it what it is. None in a run that recorded none."""
+    outputs: list[str] = []
+    """Files that it names but was seen to write, and that so say nothing of what it is."""
     members: dict[Role, "Model"] = {}
 
     @property
@@ -117,7 +119,7 @@ class Model(ModelSettings):
         if not self.api_key_env:
             return ""
         is_optional = self.api_key_env == OPENAI_KEY_ENV and self.base_url != OPENAI_URL
-        return self._variable(self.api_key_env, None if is_optional else "set it, or see --econ-base-url")
+        return self._variable(self.api_key_env, None if is_optional else "set it, or name another variable or endpoint")
 
     def headers(self) -> dict[str, str]:
         """`extra_headers`, with the variables that they name."""

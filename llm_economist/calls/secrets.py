@@ -17,6 +17,11 @@ def named_secrets(values: Mapping[str, object]) -> list[str]:
     return [*named, *(value.rpartition(" ")[2] for value in named)]
 
 
+def certain_secrets(variables: Mapping[str, str]) -> list[str]:
+    """Of the environment's, those whose names leave no doubt."""
+    return [value for name, value in variables.items() if re.search(r"(API_?KEY|_TOKEN|_SECRET|PASSWORD)$", name)]
+
+
 def url_secrets(url: str) -> list[str]:
     parts = urlsplit(url)
     query = [value for name, value in parse_qsl(parts.query) if "version" not in name]

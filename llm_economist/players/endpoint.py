@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from llm_economist.calls.call import Transport, Usage
+from llm_economist.calls.call import Transport
 from llm_economist.calls.model import OPENAI_KEY_ENV, OPENAI_URL, SAMPLING, Checked, Model, Parameters
+from llm_economist.errors import SetupError
 from llm_economist.players.kind import CalledKind
 
 DEFAULT_PARAMETERS = {"temperature": 0.7, "max_tokens": 4096}
@@ -25,6 +28,13 @@ class Endpoint(CalledKind):
         url = os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
         return Model(**{**dict(model), "base_url": url, "api_key_env": model.api_key_env or OPENAI_KEY_ENV})
 
+    def own_files(self, root: Path) -> Iterable[Path]:
+        if re.search(r"\.py:\w+$", self.target):
+            raise SetupError(
+                f"--econ-model: {self.target} would be sent to an endpoint; for a function, write py: before it"
+            )
+        return ()
+
     def parameters(self) -> Parameters:
         chosen = {name: value for name in SAMPLING if (value := getattr(self.model, name)) is not None}
         if chosen.get("response_format") == "none":
@@ -42,9 +52,6 @@ class Endpoint(CalledKind):
         from llm_economist.calls.endpoint import EndpointTransport
 
         return EndpointTransport(self.model, checked)
-
-    def as_metered(self, usage: Usage) -> Usage:
-        return usage
 
     def describe(self) -> str:
         sent = ", ".join(f"{name}={value}" for name, value in self.parameters().items())

@@ -33,10 +33,12 @@ class Function(CalledKind):
             raise SetupError(f"{self.model.name}: looking for {source} raised {users_traceback(error)}") from None
         if found is None or not found.has_location:
             raise SetupError(f"{self.model.name}: there is no module {source}; a file's name must end in .py")
-        yield Path(str(found.origin))
+        yield (file := Path(str(found.origin)))
+        if found.submodule_search_locations:  # a package's function is usually defined further in
+            yield from sorted(file.parent.rglob("*.py"))
 
     def transport(self, root: Path, checked: Checked) -> Transport:
-        (source, name), (file,) = self._source_and_name(), self.own_files(root)
+        (source, name), file = self._source_and_name(), next(self.own_files(root))
         _importable_from(self._home(root))
         try:
             module = _run_file(file, fingerprint(file)) if source.endswith(".py") else importlib.import_module(source)

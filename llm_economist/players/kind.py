@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from llm_economist.calls.call import UNMETERED_CALL, Occasion, Responder, Transport, Usage
+from llm_economist.calls.call import Occasion, Responder, Transport
 from llm_economist.calls.model import Checked, Model, Parameters
 from llm_economist.errors import SetupError
-from llm_economist.files import fingerprint, read_text, relative
+from llm_economist.files import changed_files, fingerprint, read_text, relative
 from llm_economist.game.questions import Player, Role
 from llm_economist.players.language import DEFAULT_RETRIES, LanguagePlayer
 from llm_economist.players.receipt import Receipt
@@ -121,8 +121,17 @@ class PlayerKind(ABC):
             text = _system_prompt(files[-1])
         if len(files) > MAX_FILES:
             raise SetupError(f"{model.name}: depends_on matches over {MAX_FILES:,} files; narrow it")
-        fingerprints = {relative(file, root): fingerprint(file) for file in files}
+        named = {relative(file, root): file for file in files}
+        fingerprints = {name: fingerprint(file) for name, file in named.items() if name not in model.outputs}
         return model.model_copy(update={"system_text": text, "files": dict(sorted(fingerprints.items()))})
+
+    def without_outputs(self, root: Path) -> Model:
+        """After its first call. What that call changed, such as a log, is no edit."""
+        model = self.model
+        if model.files is None or not (written := changed_files(model.files, self.with_files(root).files)):
+            return model
+        files = {name: mark for name, mark in (model.files or {}).items() if name not in written}
+        return model.model_copy(update={"files": files, "outputs": [*model.outputs, *written]})
 
     def _matches(self, root: Path, pattern: str) -> list[Path]:
         found = (root / name for name in glob.iglob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
@@ -154,10 +163,6 @@ class CalledKind(PlayerKind):
 
     def require_secrets(self) -> None:
         """Raises `SetupError` for a key that is not there."""
-
-    def as_metered(self, usage: Usage) -> Usage:
-        """As much of one call's expected usage as can be relied on for a price."""
-        return UNMETERED_CALL
 
 
 def _system_prompt(path: Path) -> str:

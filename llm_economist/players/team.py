@@ -40,8 +40,14 @@ class Team(PlayerKind):
 
     def with_files(self, root: Path) -> Model:
         """Its members have theirs already."""
-        files = {name: mark for member in self.model.members.values() for name, mark in (member.files or {}).items()}
-        return self.model.model_copy(update={"files": files})
+        return self._of(self.model.members)
+
+    def without_outputs(self, root: Path) -> Model:
+        return self._of({role: member.without_outputs(root) for role, member in self._members.items()})
+
+    def _of(self, members: dict[Role, Model]) -> Model:
+        files = {name: mark for member in members.values() for name, mark in (member.files or {}).items()}
+        return self.model.model_copy(update={"members": members, "files": files})
 
     def describe(self) -> str:
         return f"{self.model.name}: " + "; ".join(f"{role} {kind.describe()}" for role, kind in self._members.items())

@@ -11,17 +11,19 @@ from dataclasses import dataclass
 
 from llm_economist.wording.problems import Problem, Unusable
 
-_TAGS = "think|thinking|thought|reasoning"
+_TAGS = r"(?:\w{1,20}:)?(?:think|thinking|thought|reasoning)"
 _REASONING_ENDS = re.compile(
-    rf"</(?:{_TAGS})>|\[/(?:{_TAGS})]|◁/think▷|<\|end_of_thought\|>|<channel\|>"
+    rf"</{_TAGS}>|\[/{_TAGS}]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
     r"|<\|channel\|>\s*+final[^<]{0,40}+(?:<\|constrain\|>[^<]{0,40}+)?<\|message\|>|assistantfinal",
     re.IGNORECASE,
 )
 _REASONING_STARTS = re.compile(
-    rf"<(?:{_TAGS})>|\[(?:{_TAGS})]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>|assistant(?:analysis|commentary)",
+    rf"<{_TAGS}(?: \w++=[^<>]{{0,80}}+)?>|\[{_TAGS}]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>"
+    r"|assistant(?:analysis|commentary)",
     re.IGNORECASE,
 )
-_BARE_CHANNEL = re.compile(r"\s*+(?:analysis|thought\n)")  # a channel's name, where the server drops special tokens
+# A channel's name runs straight into its text where the server drops special tokens.
+_BARE_CHANNEL = re.compile(r"\s*+(?:(?:analysis|commentary)(?![ :,.])|thought\n)")
 _END_TOKEN = re.compile(r"<\|(?:return|end|im_end|eot_id|endoftext)\|>|<turn\|>|<end_of_turn>")
 
 _LATEX_OBJECT = re.compile(r"\\boxed\s*+\{|\\([{}])")
@@ -47,13 +49,17 @@ def _after_think_tag(reply: str) -> str:
 def _after_any_reasoning(reply: str) -> str:
     *reasoning, text = _REASONING_ENDS.split(reply)
     never_ends = _REASONING_STARTS.search(text) or (not reasoning and _BARE_CHANNEL.match(text))
-    if (reasoning or never_ends) and is_one_object(reply):  # the marks are inside its strings
+    if (reasoning or never_ends) and is_one_object(_unfenced(reply)):  # the marks are inside its strings
         return reply
     if never_ends:
         raise Unusable(Problem.STILL_REASONING)
-    if reasoning and not text.strip() and is_one_object(before := _REASONING_STARTS.split(reply, 1)[0]):
+    if reasoning and not text.strip() and is_one_object(before := _unfenced(_REASONING_STARTS.split(reply, 1)[0])):
         return before  # an answer, and then its reasons
     return _END_TOKEN.sub("", text)
+
+
+def _unfenced(text: str) -> str:
+    return text.strip().strip("`").removeprefix("json")
 
 
 def is_one_object(text: str) -> bool:

@@ -1,6 +1,6 @@
 """The history's figures as compact text: a line for each step, and a line wherever the rates or the leader change."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -73,18 +73,20 @@ def _own_figures(step: Step, workers: int) -> list[str]:
 
 
 class SocietyTables:
-    """The economy's table. Many seats may be shown it at every step, so a step's figures are kept."""
+    """The economy's table. Many seats may be shown it at every step, so it is kept."""
 
     def __init__(self, brackets: Iterable[float], heading: Heading, folds: bool) -> None:
         self._edges, self._heading, self._folds = np.array(list(brackets)[1:]), heading, folds
         self._lines: dict[int, tuple[str, str]] = {}
+        self._table = Table(folds)
 
-    def of(self, steps: Iterable[Step]) -> str:
-        self._lines = {step.index: self._lines.get(step.index) or self._line(step) for step in steps}
-        table = Table(self._folds)
-        for index, line in self._lines.items():
-            table.add(index, *line)
-        return table.text
+    def of(self, steps: Sequence[Step]) -> str:
+        if [step.index for step in steps] != list(self._lines):
+            self._lines = {step.index: self._lines.get(step.index) or self._line(step) for step in steps}
+            self._table = Table(self._folds)
+            for index, line in self._lines.items():
+                self._table.add(index, *line)
+        return self._table.text
 
     def _line(self, step: Step) -> tuple[str, str]:
         income, utility = step.accounts.income, step.accounts.utility

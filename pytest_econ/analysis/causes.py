@@ -15,6 +15,16 @@ from pytest_econ.store.records import Record
 LIKE_GUESSING = 0.15  # in lift
 NEAR_ITS_GOAL = 0.95
 UNSETTLED_HOURS = 30
+_UNUSABLE = {
+    "truncated": "was cut off",
+    "refused": "was a refusal, or was filtered",
+    "empty": "was empty",
+    "too long": "was far too long",
+    "no answer": "had no JSON object with the key that was asked for",
+    "ambiguous": "could be read in two ways",
+    "malformed": "was not valid JSON",
+    "invalid value": "had a value that is not allowed",
+}
 
 
 class Finding(NamedTuple):
@@ -27,7 +37,7 @@ class Finding(NamedTuple):
 def cause_of(records: Sequence[Record]) -> str | None:
     """For scored records of one model in one cell: over all their situations, or in the episode that went worst."""
     if situations := [situation for record in records for situation in record.situations or ()]:
-        return _in_situations(situations, fmean(record.lift or 0 for record in records))
+        return _in_situations(situations, records)
     worst = min(records, key=lambda record: (record.outcome != "failed", record.lift or 0))
     return "; ".join(finding.sentence for finding in findings(worst)[:2]) or None
 
@@ -62,7 +72,7 @@ def findings(record: Record) -> list[Finding]:
     return [*found, *_in_elections(record)]
 
 
-def _in_situations(situations: Sequence[Situation], lift: float) -> str | None:
+def _in_situations(situations: Sequence[Situation], records: Sequence[Record]) -> str | None:
     total, wrong = len(situations), [situation for situation in situations if situation.mistake]
     if not wrong:
         return None
@@ -70,20 +80,24 @@ def _in_situations(situations: Sequence[Situation], lift: float) -> str | None:
     answer, repeats = Counter(answer_text(situation.answer) for situation in situations).most_common(1)[0]
     is_pattern = 2 * times > len(wrong) and times > 2
     if mistake == "unanswered" and is_pattern:
-        return f"{times} of {total} situations got no usable answer"
+        return f"{times} of {total} situations got no usable answer, {_mostly(records)}"
     if mistake in MISTAKES and is_pattern:
         always = f"; every answer is {answer}" if repeats == total else ""
         return f"{times} of {total} answers are what {MISTAKES[mistake].doing} would give ({mistake}){always}"
     if 2 * repeats > total:
         return f"{repeats} of {total} answers are the same, {answer}, whatever the situation; {len(wrong)} are wrong"
-    guessing = ", and no better than guessing" if lift < LIKE_GUESSING else ""
+    guessing = ", and no better than guessing" if fmean(r.lift or 0 for r in records) < LIKE_GUESSING else ""
     return f"{len(wrong)} of {total} answers {'is' if len(wrong) == 1 else 'are'} wrong, in no one pattern{guessing}"
+
+
+def _mostly(records: Sequence[Record]) -> str:
+    reasons = sum((Counter(record.decisions.unusable_replies) for record in records), Counter[str]())
+    return f"mostly since the reply {_UNUSABLE[reasons.most_common(1)[0][0]]}"
 
 
 def _unanswered(record: Record) -> Iterator[Finding]:
     if kinds := record.decisions.too_often_unanswered():
-        reason, _ = Counter(record.decisions.unusable_replies).most_common(1)[0]
-        yield Finding(f"its replies on {' and '.join(kinds)} often could not be used, most often as: {reason}")
+        yield Finding(f"its replies on {' and '.join(kinds)} often could not be used, {_mostly([record])}")
 
 
 def _in_hours(workers: Sequence[Seat]) -> Iterator[Finding]:

@@ -40,6 +40,7 @@ def _add(merged: Manifest, other: Manifest) -> None:
     for name, cell in other.cells.items():
         if merged.cells.setdefault(name, cell) != cell:
             raise refuse(f"it played {name} with other sizes or rules")
+    played_in_both = {case.model for case in merged.cases} & {case.model for case in other.cases}
     for model in other.models:
         if (twin := next((known for known in merged.models if known.name == model.name), None)) is None:
             merged.models.append(model)
@@ -47,15 +48,17 @@ def _add(merged: Manifest, other: Manifest) -> None:
             raise refuse(f"{model.name} changed between them: {first_few(changed)}")
         elif _identity(twin) != _identity(model):
             raise refuse(f"it has another model or sampling under the name {model.name}")
-        elif _is_gated(merged, model.name) != _is_gated(other, model.name):
+        elif model.name in played_in_both and _is_gated(merged, model.name) != _is_gated(other, model.name):
             raise refuse(f"only one of them held {model.name} to a baseline, so their thresholds differ")
     for name, baseline in other.baselines.items():
         if not _join(merged.baselines.setdefault(name, baseline.model_copy(deep=True)), baseline):
             raise refuse(f"they held {name} to different baselines")
-    if (ours := _thresholds(merged)) != (theirs := _thresholds(other)):
+    has_baselines = any(manifest.baselines or manifest.gates for manifest in (merged, other))
+    if (ours := _thresholds(merged, has_baselines)) != (theirs := _thresholds(other, has_baselines)):
         raise refuse(f"its thresholds are {theirs}, not {ours}; replay one of them under the other's")
-    if merged.wording != other.wording and not all(kind_of(model).is_scripted for model in merged.models):
-        raise refuse(f"it has wording {other.wording}, not {merged.wording}")
+    for option in () if all(kind_of(model).is_scripted for model in merged.models) else ("wording", "retries"):
+        if getattr(merged, option) != getattr(other, option):
+            raise refuse(f"it has {option} {getattr(other, option)}, not {getattr(merged, option)}")
     merged.checks |= other.checks
     merged.cases = sorted({*merged.cases, *other.cases})
     merged.gates += [gate for gate in other.gates if gate not in merged.gates]
@@ -71,10 +74,9 @@ def _is_gated(manifest: Manifest, model: str) -> bool:
     return model in manifest.baselines or any(gate.model == model for gate in manifest.gates)
 
 
-def _thresholds(manifest: Manifest) -> str:
+def _thresholds(manifest: Manifest, has_baselines: bool) -> str:
     min_lift = manifest.choices.get("min_lift")
-    has_baseline = any(_is_gated(manifest, model.name) for model in manifest.models)
-    lift = "0.5 or a baseline" if min_lift is None and has_baseline else lift_threshold(min_lift, has_baseline=False)
+    lift = "0.5 or a baseline" if min_lift is None and has_baselines else lift_threshold(min_lift, has_baseline=False)
     return f"lift {lift} and score {manifest.choices.get('min_score')}".lower()
 
 

@@ -8,7 +8,7 @@ from llm_economist.players.kinds import kind_of
 from pytest_econ.analysis.gate import Gate
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.manifest import Manifest
-from pytest_econ.store.records import Record, TestVerdict, by_case, most_passed, scored
+from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, most_passed, scored
 
 PASSED, FAILED, STOPPED, WRONG_SETUP = 0, 1, 2, 4  # as pytest's exit statuses
 
@@ -46,6 +46,18 @@ def has_failed(repeats: Sequence[Record]) -> bool:
     verdicts, played = set(verdicts_on(repeats).values()), scored(repeats)
     most_met = 2 * sum(bool(record.met_thresholds) for record in played) > len(played)
     return bool(played) and ("failed" in verdicts or ("thresholds" in verdicts and not most_met))
+
+
+def unfinished(manifest: Manifest, records: Sequence[Record]) -> list[CaseKey]:
+    """The cases that lack some of their repeats, or the verdict of one of their tests."""
+    played, repeats = by_case(record for record in records if not record.confirms), manifest.choices.get("repeats", 1)
+    unjudged = {
+        case
+        for test, cases in manifest.shared.items()
+        for case in cases
+        if (own := scored(played.get(case, ()))) and test not in verdicts_on(own)
+    }
+    return [case for case in manifest.cases if len(played.get(case, ())) < repeats or case in unjudged]
 
 
 def fails_the_gate(result: GateResult) -> bool:

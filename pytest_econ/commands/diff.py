@@ -62,7 +62,7 @@ def _pairs(old: StoredRun, new: StoredRun, models: str | None) -> list[tuple[Sid
     else:
         names = [(*olds, *news)] if len(olds) == len(news) == 1 else [(name, name) for name in olds if name in news]  # type: ignore[list-item]
     if not names:
-        raise SetupError(f"name two runs, or two models as --models=A,B; there are {', '.join(olds | news)}")
+        raise SetupError(f"say which two models to compare, as --models=A,B; there are {', '.join(olds | news)}")
     return [(Side(old, olds[a]), Side(new, news[b])) for a, b in names]
 
 

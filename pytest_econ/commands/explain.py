@@ -9,6 +9,7 @@ from llm_economist.players.receipt import Receipt
 from llm_economist.text import printable
 from pytest_econ.analysis.causes import cause_of, worst_situations
 from pytest_econ.analysis.exhibits import exhibits_of
+from pytest_econ.analysis.verdict import unfinished
 from pytest_econ.commands.retell import retell
 from pytest_econ.commands.stored_run import StoredRun, report_of
 from pytest_econ.reports import episodes, sections
@@ -63,7 +64,8 @@ def _of_run(run: StoredRun, records: Sequence[Record], model: str | None) -> lis
         manifest.cases = [case for case in manifest.cases if case.model == model]
     worst = {min(own, key=_badness).place for own in grouped(records, lambda record: record.case[:2]).values()}
     records = [_with_seats(run, r) if r.place in worst and r.outcome == "failed" else r for r in records]
-    report = report_of(manifest, records, [checked.usage for checked in manifest.checks.values()])
+    checks = [checked.usage for checked in manifest.checks.values()]
+    report = report_of(manifest, records, checks, unfinished(manifest, records))
     played = ", ".join(report.label(name) for name in dict.fromkeys(record.model for record in records))
     lines = _wrapped([f"run {manifest.id}: {played}"])[:3] + _wrapped(sections.overview(report)[:1])
     if not (found := failures(report)):
@@ -88,7 +90,9 @@ def _of_episode(run: StoredRun, record: Record) -> list[str]:
         return lines + _quoted("it has no score, because", record.reason or "", MOST_LINES - 4)
     cause = cause_of([record]) or "nothing in its play was far from the best"
     lines += _wrapped([sentence(record.reason or episodes.standing(record))])[:3] + _wrapped([sentence(cause)])[:4]
-    lines += _wrapped(episodes.remarks(record))[:4]
+    own_gates = (gate for gate in run.manifest.gates if gate.model == record.model)
+    regressions = [f"Against {g.baseline}, {c}." for g in own_gates for c in g.regressions if c.subject == record.cell]
+    lines += _wrapped([*regressions, *episodes.remarks(record)])[:5]
     for table in (
         episodes.situations(record),
         episodes.seats(record, MOST_SEATS),

@@ -6,7 +6,7 @@ from pathlib import Path
 from llm_economist.errors import SetupError
 from llm_economist.text import printable
 from pytest_econ.analysis.merge import merge
-from pytest_econ.analysis.verdict import gates_of, judge, status_of
+from pytest_econ.analysis.verdict import gates_of, judge, status_of, unfinished
 from pytest_econ.commands.stored_run import StoredRun, report_of
 from pytest_econ.reports.failures import failures
 from pytest_econ.reports.terminal import summary_lines
@@ -25,11 +25,12 @@ def report(runs: Sequence[StoredRun], out: Path | None, check: bool) -> int:
         _find_baselines(manifest, runs[0].path)
     judged = [judge(gate, records) for gate in gates_of(manifest).values()]
     manifest.gates = judged + [gate for gate in manifest.gates if gate.model not in manifest.baselines]
-    is_incomplete = not {record.case for record in records} >= set(manifest.cases)
-    status = status_of(records, manifest.gates, is_incomplete) if check else None
+    ended = {c for run in runs for c in {*run.manifest.cases} - {*unfinished(run.manifest, run.records)}}
+    missing = [case for case in manifest.cases if case not in ended]
+    status = status_of(records, manifest.gates, bool(missing)) if check else None
 
     checks = {(run.manifest.id, name): checked.usage for run in runs for name, checked in run.manifest.checks.items()}
-    merged = report_of(manifest, records, list(checks.values()), status)
+    merged = report_of(manifest, records, list(checks.values()), missing, status)
     out = out or (runs[0].path if len(runs) == 1 else MERGED_FOLDER)
     # A run's own JSON report knows more than its records do, such as the tests and the exit status.
     is_a_run = RunFolder(out).is_run

@@ -48,13 +48,19 @@ class StoredRun:
             raise SetupError(f"the run has no episode {case.cell} {case.seed}; it has {first_few(played, 30)}")
 
 
-def report_of(manifest: Manifest, records: list[Record], checks: list[Usage], exit_status: int | None = None) -> Report:
-    played, usages = {record.case for record in records}, [*checks, *(record.usage for record in records)]
+def report_of(
+    manifest: Manifest,
+    records: list[Record],
+    checks: list[Usage],
+    missing: list[CaseKey],
+    exit_status: int | None = None,
+) -> Report:
+    usages = [*checks, *(record.usage for record in records)]
     facts = RunFacts(
         mode="report",
         exit_status=exit_status,
         usage=sum(usages, Usage()),
         known_cost_usd=sum(usage.cost_usd or 0 for usage in usages),
-        missing=[str(case) for case in manifest.cases if case not in played],
+        missing=list(map(str, missing)),
     )
     return build_report(manifest, records, facts)

@@ -21,8 +21,8 @@ _ONLY_WHERE_USED = ("cwd", "reply_field", "stream")
 class TeamTable(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    planner: str = Field(pattern=r"\S")
-    worker: str = Field(pattern=r"\S")
+    planner: str
+    worker: str
     control: Literal["incumbent", "ceiling"] | None = None
 
 
@@ -63,8 +63,7 @@ def read_econ_toml(path: Path, root: Path) -> EconToml:
             if name in models:
                 raise SetupError(f"{path}: {where}: a model has that name too")
             for role in ("planner", "worker"):
-                if getattr(team, role) in document.teams:
-                    raise ValueError(f"{role}: a team cannot be a member of a team")
+                _check_member(role, getattr(team, role).strip(), document)
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
@@ -87,6 +86,16 @@ def _model(name: str, table: dict[str, Any], base_price: Price, folder: str) -> 
     if settings.multiplier is not None:
         changes["price"] = base_price.times(settings.multiplier)
     return settings.model_copy(update=changes)
+
+
+def _check_member(role: str, name: str, document: _Document) -> None:
+    if not name:
+        raise ValueError(f"{role}: must not be empty")
+    if name in document.teams:
+        raise ValueError(f"{role}: a team cannot be a member of a team")
+    alike = [known for known in document.models if known.lower() == name.lower().strip(".,;")]
+    if alike and name not in document.models:  # it would be taken for an endpoint's id
+        raise ValueError(f"{role}: no model is called {name!r}; did you mean {alike[0]!r}?")
 
 
 def _under(folder: str, name: str) -> str:

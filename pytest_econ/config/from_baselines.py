@@ -64,11 +64,11 @@ def _with_its_cases(settings: Settings, name: str, baseline: Baseline) -> Settin
     if not options.given & {*SIZES} - {"prompt_algo", "history_len"}:
         options = options.over(_sizes_of(entries))
     brought = sorted({(entry.cell, entry.seed) for entry in entries})
-    # What the user chose must be covered whole, or be refused.
-    is_whole = {_base(entry) for entry in entries} == {*options.cells} and {s for _, s in brought} == {*options.seeds}
-    note = f"{name} does not cover the defaults, so its own {counted(len(brought), 'test')} are played"
-    update = {"options": options, "brought": brought, "notes": [*settings.notes, note]}
-    return settings.model_copy(update=update) if is_whole else settings
+    note = f"{name} does not cover the defaults, so the run plays its {counted(len(brought), 'test')}"
+    chosen = settings.model_copy(update={"options": options, "brought": brought, "notes": [*settings.notes, note]})
+    # All that the user chose and all that it holds must be played. Otherwise the run is refused as not covered.
+    planned = {cell.name for cell in chosen.cells()}, set(options.seeds)
+    return chosen if planned == tuple(map(set, zip(*brought, strict=True))) else settings
 
 
 def _base(entry: Entry) -> str:

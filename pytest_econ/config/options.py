@@ -39,6 +39,7 @@ def _option(default: object, *declaration: Any, **more: Any) -> Any:
 
 
 def _of_model(parse: Callable[[str], Any], metavar: str, help: str, later: Later = Later.KEPT) -> Any:
+    """`roster.Roster` copies it onto the field of the same name of each `Model`."""
     return _option(None, parse, metavar, help, later, sets="model")
 
 

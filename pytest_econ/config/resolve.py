@@ -3,6 +3,7 @@
 A resume or a replay takes its options from its folder, each by the rule that `options.Later` gives it.
 """
 
+import difflib
 import os
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,13 @@ def _fresh(typed: Options, project: Options, file: EconToml, root: Path, here: P
         failure_cost=file.failure_cost or 0,
         narrowed=[name for name in _SELECTION if name in given.given],
         pinned=[name for name in named(Later.PINNED) if name in typed.given],
+        notes=[
+            f"warning: {name} is not in econ.toml, so it was taken for an endpoint's id; did you mean {near[0]}?"
+            for name in options.model
+            if name not in file.names
+            and ":" not in name
+            and (near := difflib.get_close_matches(name, file.names, 1, 0.85))
+        ],
     )
 
 
@@ -120,7 +128,7 @@ def _continued(typed: Options, project: Options, file: EconToml, root: Path, her
     return Settings(
         mode="resume" if typed.resume else "replay",
         options=options,
-        models=_recorded_models(Roster(file, typed, options, root, here), earlier),
+        models=_recorded_models(Roster(file, typed, options, root, here, reapplied), earlier),
         root=root,
         failure_cost=earlier.failure_cost if file.failure_cost is None else file.failure_cost,
         narrowed=narrowed,

@@ -1,7 +1,7 @@
 """Makes each `Model` from the command line, econ.toml, the project's settings and an earlier run, in that order."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class Roster:
     merged: Options
     root: Path
     here: Path
+    reapplied: Options = field(default_factory=Options)
+    """What the ini file says again in a resume or a replay."""
 
     def new(self, name: str, named_in: str | None = None) -> Model:
         if team := self.file.teams.get(name):
@@ -77,9 +79,9 @@ class Roster:
                 raise SetupError(f"{stored.name} was recorded with {key} {was}, not {now}; start a new run")
         changeable = explicit.keys() - set(_IDENTITY)
         if stored.name in self.file.models:  # a key that was taken out of its table is a change too
-            changeable |= set(_FILE_KEYS) - ({"system_prompt"} if typed is not self.typed else set())
-        elif stored.system_prompt and "system_prompt" in self.merged.given and typed is self.typed:
-            changeable.add("system_prompt")
+            changeable |= set(_FILE_KEYS) - self.merged.given
+        if stored.files is not None:
+            changeable |= self.reapplied.given & set(_FILE_KEYS)
         values = dict(stored) | {key: getattr(fresh, key) for key in changeable} | {"home": stored.home or fresh.home}
         for key in _MAY_HOLD_SECRETS if needs_secrets else ():
             if HIDDEN in str(values[key]):

@@ -61,10 +61,19 @@ def typed_arguments(config: pytest.Config) -> list[str]:
     return [f"{word}={value}" if value is not None else word for word, value in _pair(config.invocation_params.args)]
 
 
+def is_typed(config: pytest.Config, name: str) -> bool:
+    """For this run alone, as opposed to for the whole project."""
+    return any(word.partition("=")[0] == flag(name) for word, _ in _pair(_for_this_run(config)))
+
+
+def _for_this_run(config: pytest.Config) -> list[str]:
+    return [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
+
+
 def refuse_moved_rootdir(config: pytest.Config) -> None:
     """pytest takes an existing path after a space for a test path, and looks for its ini file from there."""
     here = config.invocation_params.dir
-    for word, value in _pair([*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]):
+    for word, value in _pair(_for_this_run(config)):
         if value and os.path.exists(here / value):  # noqa: PTH110  (Path.exists raises on a long name)
             path = Path(os.path.abspath(here / value))  # noqa: PTH100  (pytest does not resolve links either)
             if not path.is_relative_to(here) or not here.is_relative_to(config.rootpath):

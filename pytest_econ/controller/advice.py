@@ -27,7 +27,7 @@ def rerun_command(config: pytest.Config, settings: Settings, model: str) -> str:
 
 
 def resume_command(config: pytest.Config, settings: Settings, folder: Path, budget_is_spent: bool) -> str:
-    dropped = ["resume", *named(Later.FIRST_RUN_ONLY, Later.FIXED, Later.GROWS), *SAMPLING]
+    dropped = ["resume", "system_prompt", *named(Later.FIRST_RUN_ONLY, Later.FIXED, Later.GROWS), *SAMPLING]
     dropped += ["max_cost", "max_calls"] if budget_is_spent else []
     dropped += [] if HIDDEN in (shared_url(settings.options) or "") else ["base_url"]
     return _command(config, settings, dropped, f"{flag('resume')}={shown(folder, config)}")

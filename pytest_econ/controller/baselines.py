@@ -1,6 +1,7 @@
 """Which baseline holds each model of a run, and what a run writes to one."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from llm_economist.errors import SetupError
 from llm_economist.files import relative
@@ -12,6 +13,8 @@ from pytest_econ.store.baseline import Baseline, Entry, read_baseline, update_ba
 from pytest_econ.store.files import require_writable
 from pytest_econ.store.manifest import BaselineInForce, Manifest
 from pytest_econ.store.records import Record, by_case, grouped, scored
+
+NOTABLE_DROP = 0.05
 
 
 def baselines_in_force(settings: Settings, manifest: Manifest) -> dict[str, BaselineInForce]:
@@ -59,13 +62,17 @@ def record_baselines(settings: Settings, manifest: Manifest, records: Sequence[R
     passed = [repeats for repeats in by_case(records).values() if _has_passed(repeats)]
     for model, planned in grouped(manifest.cases, lambda case: case.model).items():
         path, entries = settings.baseline_path(model), [Entry.of(own) for own in passed if own[0].model == model]
-        had = {entry.key: len(entry.score) for entry in read_baseline(path).entries} if path.exists() else {}
+        had = {entry.key: entry.score for entry in read_baseline(path).entries} if path.exists() else {}
         if entries:
             update_baseline(path, Baseline(model=model, files=manifest.model(model).files, entries=entries))
         left_out = "; the rest did not pass" if len(entries) < len(planned) else ""
         yield f"recorded {len(entries)} of {len(planned)} tests in {relative(path, settings.root)}{left_out}"
-        if thinner := [f"{e.cell} seed {e.seed}" for e in entries if len(e.score) < had.get(e.key, 0)]:
+        if thinner := [f"{e.cell} seed {e.seed}" for e in entries if len(e.score) < len(had.get(e.key, ()))]:
             yield f"warning: it now has fewer repeats than before of {first_few(thinner)}"
+        for cell, own in grouped((entry for entry in entries if entry.key in had), lambda entry: entry.cell).items():
+            was, now = fmean(fmean(had[entry.key]) for entry in own), fmean(fmean(entry.score) for entry in own)
+            if was - now > NOTABLE_DROP:
+                yield f"warning: the bar for {cell} was {was:.3f}, and is now {now:.3f}"
 
 
 def _has_passed(repeats: Sequence[Record]) -> bool:

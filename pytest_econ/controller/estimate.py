@@ -57,7 +57,7 @@ def _usage(callee: CalledKind, cell: Cell, role: Role, wording: int, episodes: i
     calls, output = sizes[role, "calls"], sizes[role, "output"]
     sent = (sizes[role, "characters"] + calls * len(model.system_text or "")) / CHARS_PER_TOKEN
     # One average call is priced, because list prices can rise with the length of a prompt.
-    average = callee.as_metered(Usage(1, round(sent / calls), 0, round(output / calls), None))
+    average = Usage(1, round(sent / calls), 0, round(output / calls), None)
     cost = priced(Completion("", usage=average), model.price, model.model, model.base_url).cost_usd
     return Usage(episodes * calls, episodes * round(sent), 0, episodes * output, cost and episodes * calls * cost)
 

@@ -1,5 +1,6 @@
 """What fails a run though none of its tests has failed, reported as one more test: on the terminal and in JUnit."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import pytest
 from llm_economist.text import first_few, printable
 from pytest_econ.analysis.causes import cause_of
 from pytest_econ.analysis.verdict import FAILED, has_failed, status_of
+from pytest_econ.controller import advice
 from pytest_econ.controller.lifecycle import Run
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.records import by_case, grouped, scored
@@ -44,6 +46,7 @@ class ExtraTests:
             has_fallen = comparison.level == "cell" and comparison.difference < -0.005
             if has_fallen and (cause := cause_of(cells[comparison.subject])):
                 yield f"{comparison.subject}: {cause}"
+        yield f"why: {shlex.join(['pytest-econ', 'explain', advice.shown(self.run.folder.path, self.session.config)])}"
 
     def _from_earlier(self) -> Iterator[str]:
         outcomes = self.run.outcomes

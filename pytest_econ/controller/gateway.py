@@ -29,6 +29,7 @@ class Gateway:
         self._controller: Controller | None = None
         self._loading = threading.Lock()
         self._places: list[Any] = []
+        self._skipped_episodes = False
 
     def controller(self) -> "Controller":
         with self._loading:
@@ -48,6 +49,11 @@ class Gateway:
             self.controller().desk.handle(peer, message)
         elif self._controller:
             self._controller.desk.on_leave(peer)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        """A module that skips itself shows no tests, so only its text says whether it has episodes."""
+        if report.skipped and (file := self._config.rootpath / report.fspath).is_file():
+            self._skipped_episodes |= b"episode" in file.read_bytes()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
@@ -87,7 +93,9 @@ class Gateway:
         if self._controller and self._controller.desk.planned:
             remote = sum(map(_is_remote, self._places))
             self._controller.start(remote, has_local_workers=remote < len(self._places) or not remote)
-        elif any(word.startswith("--econ-baseline=") for word in sources.typed_arguments(self._config)):
+        elif sources.is_typed(self._config, "baseline") or (
+            self._skipped_episodes and "baseline" in sources.from_either(self._config)
+        ):
             raise pytest.UsageError("--econ-baseline: no test that uses the episode fixture is selected")
 
 

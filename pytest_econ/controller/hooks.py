@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from llm_economist.errors import BudgetSpent, EconError, Outage, SetupError, Stopped
+from llm_economist.errors import AgentError, BudgetSpent, EconError, Outage, SetupError, Stopped
 from llm_economist.players.kinds import kind_of
 from llm_economist.text import counted, printable
 from pytest_econ.analysis.verdict import status_of
@@ -147,7 +147,9 @@ class Controller:
         if run.planned_calls() and run.is_unfinished():
             budget_is_spent = any(isinstance(halt, BudgetSpent) for halt in halts)
             command = advice.resume_command(self._config, run.settings, run.folder.path, budget_is_spent)
-            self._summary.append(f"to go on{', with a higher cap or none' if budget_is_spent else ''}: {command}")
+            has_raised = any(record.fault == AgentError.__name__ for record in run.outcomes.records())
+            how = ", with a higher cap or none" * budget_is_spent + ", unless you edit the agent" * has_raised
+            self._summary.append(f"to go on{how}: {command}")
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._summary:

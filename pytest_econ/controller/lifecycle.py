@@ -17,7 +17,7 @@ from llm_economist.players.kinds import kind_of
 from llm_economist.text import counted, first_few
 from pytest_econ.analysis.merge import in_order
 from pytest_econ.analysis.thresholds import held, lift_threshold
-from pytest_econ.analysis.verdict import gates_of, has_failed, judge, verdicts_on
+from pytest_econ.analysis.verdict import gates_of, has_failed, judge, unfinished, verdicts_on
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller import advice, preflight
 from pytest_econ.controller.baselines import record_baselines
@@ -29,6 +29,7 @@ from pytest_econ.reports.report import Report, RunFacts, build_report
 from pytest_econ.reports.writer import write_reports
 from pytest_econ.store.files import require_writable, writing
 from pytest_econ.store.folder import RunFolder
+from pytest_econ.store.manifest import Manifest
 from pytest_econ.store.records import Record, by_case, scored
 
 CANCEL_SECONDS = 2
@@ -52,7 +53,7 @@ class Run:
         if settings.options.resume:
             self._lock(RunFolder(settings.options.resume))
         earlier = RunFolder(source).read_manifest() if source else None
-        self.manifest = manifest_for(settings, self.cases, earlier)
+        self.manifest = manifest_for(settings, plan, earlier)
         self.folder = folder_for(settings, self.manifest)
         self._journals = RunFolder(source) if source else self.folder
         self._json_path = settings.options.json or self.folder.path / "report.json"
@@ -104,23 +105,28 @@ class Run:
 
     def missing(self) -> list[str]:
         """What was planned, now or by the run that this one resumes, and has not ended."""
-        earlier = by_case(scored(self.outcomes.carried())) if self.settings.mode == "resume" else None
-        short = (
-            c
-            for c in self._unselected
-            if earlier is not None and len(earlier.get(c, ())) < self.settings.options.repeats
-        )
-        return self.outcomes.unfinished() + list(map(str, short))
+        if self.settings.mode != "resume":
+            return self.outcomes.unfinished()
+        left = unfinished(self._without_skipped(), scored(self.outcomes.records()))
+        return self.outcomes.unfinished() + [str(case) for case in left if not self.outcomes.will_be_reported(case)]
+
+    def _without_skipped(self) -> Manifest:
+        """A skipped test is no part of the run. But a resume that skips everything has finished nothing."""
+        if self.settings.mode == "resume" and not self.outcomes.has_played:
+            return self.manifest
+        skipped, unwanted = set(self.outcomes.skipped()), self.outcomes.unwanted()
+        shared = {test: [c for c in cases if (test, c) not in skipped] for test, cases in self.manifest.shared.items()}
+        cases = [case for case in self.manifest.cases if case not in unwanted]
+        return self.manifest.model_copy(update={"cases": cases, "shared": shared})
 
     def is_unfinished(self) -> bool:
         return bool(self.missing()) or any(record.outcome == "error" for record in self.outcomes.records())
 
     def finish(self, exit_status: int, notes: list[str]) -> Report:
         """The paid work is saved first, so that a report that cannot be written loses nothing."""
-        manifest, tally, skipped = self.manifest, self._desk.tally, self.outcomes.skipped()
-        records = in_order(self.outcomes.records(), manifest)
         self.judge()
-        manifest.cases = [case for case in manifest.cases if case not in skipped]
+        manifest, tally, skipped = self._without_skipped(), self._desk.tally, self.outcomes.unwanted()
+        records = in_order(self.outcomes.records(), manifest)
         self._begin_folder()
         self.folder.write_records(records)
         self.folder.write_manifest(manifest)
@@ -168,6 +174,8 @@ class Run:
         for name, callee in self._callees.items() if settings.options.max_cost else ():
             if name in manifest.checks:
                 preflight.require_known_cost(callee.kind.model, manifest.checks[name])
+        if unchecked:
+            manifest.models = [kind_of(model).without_outputs(settings.root).public() for model in settings.models]
         self._begin_folder()
         self.folder.write_manifest(manifest)
 

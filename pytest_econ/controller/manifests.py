@@ -2,7 +2,7 @@
 
 import platform
 import uuid
-from collections.abc import Sequence
+from collections import Counter
 from datetime import UTC, datetime
 from importlib import metadata
 
@@ -11,16 +11,16 @@ from llm_economist.files import relative
 from pytest_econ.config.resolve import stored_choices
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller.baselines import baselines_in_force
-from pytest_econ.exchange.messages import Case
+from pytest_econ.exchange.messages import Plan
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import Manifest
 
 _PACKAGES = ("pytest-econ", "pytest", "numpy", "scipy", "aiohttp", "openai")
 
 
-def manifest_for(settings: Settings, cases: Sequence[Case], earlier: Manifest | None) -> Manifest:
+def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None) -> Manifest:
     """A resume's holds the whole run, and a replay's only what it plays."""
-    manifest = earlier.model_copy(deep=True) if earlier else _blank()
+    manifest, cases = earlier.model_copy(deep=True) if earlier else _blank(), plan.cases
     order = {cell: place for place, cell in enumerate(settings.options.cells)}
     for case in sorted(
         cases, key=lambda case: order.get(case.sweep.cell if case.sweep else case.cell.name, len(order))
@@ -32,6 +32,10 @@ def manifest_for(settings: Settings, cases: Sequence[Case], earlier: Manifest | 
     manifest.failure_cost = settings.failure_cost
     manifest.models = [model.public() for model in settings.models]
     manifest.cases = sorted({*(manifest.cases if settings.mode == "resume" else ()), *(case.key for case in cases)})
+    manifest.shared, tests_of = manifest.shared if settings.mode == "resume" else {}, Counter(plan.tests.values())
+    for test, case in plan.tests.items():
+        if tests_of[case] > 1 and case.key not in manifest.shared.setdefault(plan.names[test], []):
+            manifest.shared[plan.names[test]].append(case.key)
     manifest.gates = []
     manifest.baselines = baselines_in_force(settings, manifest)
     if settings.options.replay:

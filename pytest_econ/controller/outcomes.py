@@ -14,7 +14,7 @@ from pytest_econ.analysis.thresholds import held
 from pytest_econ.analysis.verdict import has_failed, verdicts_on
 from pytest_econ.config.settings import Settings
 from pytest_econ.exchange.messages import Payload, Plan
-from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, most_passed, scored
+from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, grouped, most_passed, scored
 
 TestOutcome = Literal["passed", "failed", "error", "skipped"]
 _WORST_LAST = ("passed", "failed", "error")
@@ -29,6 +29,8 @@ class Outcomes:
         self._plan = plan
         self._settings = settings
         self._earlier = by_case(earlier)
+        self._deselected = set(plan.deselected)
+        self._tests_of = grouped(plan.tests, lambda test: plan.tests[test].key)
         self._with_usage = with_usage
         self._reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
         self._played: dict[CaseKey, tuple[tuple[int, bool], list[Record]]] = {}
@@ -59,7 +61,8 @@ class Outcomes:
         if outcome != "error":
             is_excused = not any(report.failed for report in reports) and outcome == "failed"
             verdict: TestVerdict = "xfailed" if is_excused else "thresholds" if by_thresholds else outcome
-            self._verdicts[case.key][self._plan.names[report.nodeid]] = verdict
+            if self._verdicts[case.key].get(name := self._plan.names[report.nodeid]) != "failed":
+                self._verdicts[case.key][name] = verdict
         # Of two tests with one case, the worse speaks for it; of two alike, the one that used the thresholds.
         rank = _WORST_LAST.index(outcome), payload.asserted
         if case.key not in self._played or rank > self._played[case.key][0]:
@@ -82,17 +85,32 @@ class Outcomes:
     def unfinished(self) -> list[str]:
         return sorted(test for test in self._plan.tests if test not in self.tests)
 
-    def skipped(self) -> set[CaseKey]:
-        """The cases that no test wanted played."""
+    def skipped(self) -> list[tuple[str, CaseKey]]:
+        """Each test that was, by name, with its case."""
+        plan = self._plan
+        return [(plan.names[test], case.key) for test, case in plan.tests.items() if self.tests.get(test) == "skipped"]
+
+    def unwanted(self) -> set[CaseKey]:
+        """The cases that were never played because each of their tests was skipped."""
         wanted = {case.key for test, case in self._plan.tests.items() if self.tests.get(test) != "skipped"}
-        return {case.key for case in self._plan.cases} - wanted - self._earlier.keys()
+        return {case for _, case in self.skipped()} - wanted - self._earlier.keys()
+
+    def will_be_reported(self, case: CaseKey) -> bool:
+        """Whether a test of this session ended in an error on it, or never ended."""
+        return any(self.tests.get(test, "error") == "error" for test in self._tests_of.get(case, ()))
+
+    @property
+    def has_played(self) -> bool:
+        return bool(self._played)
 
     def _records_of(self, case: CaseKey) -> list[Record]:
         earlier = self._earlier.get(case, [])
         if case not in self._played:
             return earlier
         now, records = self._verdicts[case], self._played[case][1]
-        standing = {name: verdict for name, verdict in verdicts_on(earlier).items() if name and name not in now}
+        # One with no name is from the first release, and stands while a test that may have given it is left out.
+        is_narrowed = case in self._deselected
+        standing = {name: v for name, v in verdicts_on(earlier).items() if name not in now and (name or is_narrowed)}
         return [
             r.model_copy(update={"tests": dict(sorted((standing | now).items()))}) for r in _held_to(standing, records)
         ]
@@ -103,7 +121,10 @@ def _held_to(standing: Mapping[str, TestVerdict], records: list[Record]) -> list
     if len(scored(records)) < len(records) or not most_passed(records):
         return records
     if failed := [name for name, verdict in standing.items() if verdict == "failed"]:
-        return [record.model_copy(update={"outcome": "failed", "reason": f"{failed[0]} failed"}) for record in records]
+        return [
+            record.model_copy(update={"outcome": "failed", "reason": f"{failed[0] or 'another test'} failed"})
+            for record in records
+        ]
     return [held(r, r.threshold, r.min_score) for r in records] if "thresholds" in standing.values() else records
 
 

@@ -48,6 +48,8 @@ class Plan(BaseModel):
     """By node id. Two tests may have one case."""
     names: dict[str, str] = {}
     """By node id, what tells a case's tests apart wherever pytest is started."""
+    deselected: list[CaseKey] = []
+    """The cases of the tests that `-k` or the like left out."""
     problem: str | None = None
 
     @property

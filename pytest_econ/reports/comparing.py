@@ -60,7 +60,8 @@ def winners(report: Report) -> Section:
             ", ".join(row.model for row in field if row.false_greens) or NONE,
             ", ".join(row.model for row in field if row.unstable) or NONE,
         ])  # fmt: skip
-    return Section("Winners", Table(["cell", "winner", "cost per pass", "false greens", "unstable"], rows))
+    notes = ["Nobody wins in a tie, alone, or without a pass."] * any(row[1] == "none" for row in rows)
+    return Section("Winners", Table(["cell", "winner", "cost per pass", "false greens", "unstable"], rows), notes)
 
 
 def seating(report: Report) -> Section:
@@ -111,4 +112,5 @@ def members(report: Report) -> list[Section]:
             rows.append(
                 [team, name, " and ".join(role for role, _ in seats), f"{usage.calls:,}", dollars(usage.cost_usd)]
             )
-    return [Section("Cost by member", Table(["team", "member", "seat", "calls", "cost"], rows))] if rows else []
+    note = "Each member's one call for the check comes on top."
+    return [Section("Cost by member", Table(["team", "member", "seat", "calls", "cost"], rows), [note])] if rows else []

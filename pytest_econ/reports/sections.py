@@ -38,7 +38,7 @@ def overview(report: Report) -> list[str]:
                 ("out", usage.output_tokens),
             )
         ]
-        retries = f", {run.retries:,} retries" if run.retries else ""
+        retries = f", {run.retries:,} {'try' if run.retries == 1 else 'tries'} that failed" if run.retries else ""
         lines.append(
             f"{'recorded usage (a replay spends nothing)' if run.mode == 'replay' else 'usage'}: {usage.calls:,} calls"
             f"{retries}; tokens: {', '.join(tokens)}; {formats.spending(usage, run.known_cost_usd)}"
@@ -75,7 +75,8 @@ def scores(report: Report) -> list[Section]:
         measures = list(dict.fromkeys([*["composite", *PARTS] * has_parts, *(record.measure for record in records)]))
         header = ["cell", *measures, "lift", "threshold", "passed", "unanswered", "calls", "time", *["SWF"] * has_parts]
         cells = grouped(records, lambda record: record.cell).values()
-        rows = [_score_row(own, measures)[: len(header)] for own in cells]
+        regressed = {c.subject for gate in report.gates if gate.model == model for c in gate.regressions}
+        rows = [_score_row(own, measures, own[0].cell in regressed)[: len(header)] for own in cells]
         notes = [_drill_line(played) for own in cells if (played := scored(own)) and played[0].situations]
         sections.append(Section(report.label(model), Table(header, rows), notes))
     return sections
@@ -86,7 +87,7 @@ def _drill_line(records: Sequence[Record]) -> str:
     return f"{records[0].cell}: lift {number(lift)}. {sentence(cause_of(records) or 'no answer is far from the best')}"
 
 
-def _score_row(records: Sequence[Record], measures: Sequence[str]) -> list[str]:
+def _score_row(records: Sequence[Record], measures: Sequence[str], has_regressed: bool) -> list[str]:
     played = scored(records)
     tests = list(grouped(played, lambda record: record.seed).values())
     by_seed = [[_measures(record) for record in repeats] for repeats in tests]
@@ -101,7 +102,7 @@ def _score_row(records: Sequence[Record], measures: Sequence[str]) -> list[str]:
         *map(over_seeds, measures),
         number(fmean(lifts) if lifts else None),
         " or ".join(dict.fromkeys(map(_threshold, played))) or NONE,
-        f"{sum(map(most_passed, tests))}/{len({record.seed for record in records})}",
+        f"{sum(map(most_passed, tests))}/{len({record.seed for record in records})}" + ", regressed" * has_regressed,
         f"{sum(r.decisions.unanswered for r in played)}/{sum(r.decisions.total for r in played)}",
         f"{sum(record.usage.calls for record in records):,}" + (f" (+{timed_out:,} timed out)" if timed_out else ""),
         duration(max(record.duration_s for record in records)),

@@ -24,7 +24,7 @@ FORMAT_VERSION = 2
 _PROMPT_FIELDS = ("history_len", "prompt_algo")
 _ALWAYS_STATED = ("workers", "government", "brackets", "rates", "agents", "timesteps", "two_timescale")
 
-Scores = Annotated[list[Annotated[float, Field(ge=0, le=1, strict=True)]], Field(min_length=1)]
+Scores = Annotated[list[Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]], Field(min_length=1)]
 
 
 def economy_of(cell: Cell) -> dict[str, Any]:

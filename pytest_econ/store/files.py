@@ -28,9 +28,10 @@ def parse_stored(text: str, shape: type[Stored], where: str, version: int) -> St
             raise ValueError(f"schema_version must be from 1 to {version}")
         return shape.model_validate(data, context=STORED)
     except ValidationError as error:
-        raise SetupError(f"{where} is damaged: {': '.join(filter(None, first_mistake(error)))}") from None
+        problem = ": ".join(filter(None, first_mistake(error)))
     except (ValueError, RecursionError) as error:
-        raise SetupError(f"{where} is damaged: {error}") from None
+        problem = str(error) if text.strip() else "it is empty"
+    raise SetupError(f"{where} is damaged: {problem}; restore it, or record it again")
 
 
 def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """run.json: what a resume, a replay and the `pytest-econ` command need to know of a run. It holds no secret.
 
-Version 2 added `baselines`, the wording among the `choices`, and models' files, system prompts and members.
+Version 2 added `baselines`, `shared`, the wording among the `choices`, and models' files, system prompts and
+members.
 """
 
 from typing import Any
@@ -37,6 +38,8 @@ class Manifest(BaseModel):
     checks: dict[str, Checked] = {}
     cells: dict[str, Cell] = {}
     cases: list[CaseKey] = []
+    shared: dict[str, list[CaseKey]] = {}
+    """For each test, by name, those of its cases that other tests have too."""
     baselines: dict[str, BaselineInForce] = {}
     gates: list[GateResult] = []
     replay_of: str | None = None

@@ -2,12 +2,13 @@
 
 import importlib
 import shlex
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
 
 from llm_economist.errors import EconError, SetupError
+from llm_economist.files import relative
 from llm_economist.players.kinds import kind_of
 from llm_economist.text import printable
 from pytest_econ.exchange.client import Client
@@ -72,11 +73,16 @@ class Worker:
         if self._is_under_xdist and self._plan.tests:
             treat_sigterm_as_interrupt(self._config)
 
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._plan.deselected += [case.key for case in map(_case_of, items) if isinstance(case, Case)]
+
     def _lasting_name(self, item: pytest.Item, case: Case) -> str:
-        """Without the folder, which changes with the rootdir, and the model, which an id has only among several."""
+        """Without the model, which an id has only among several, and without the folder of an installed suite."""
+        is_installed = item.path.parent.name == "pytest_econ" or not item.path.is_relative_to(self._config.rootpath)
+        file = item.path.name if is_installed else relative(item.path, self._config.rootpath)
         within_file = item.nodeid.partition("::")[2]
         escaped_id = case_id(case, self._settings).encode("unicode_escape").decode()
-        return f"{item.path.name}::{within_file.replace(escaped_id, '').removesuffix('[]')}"
+        return f"{file}::{within_file.replace(escaped_id, '').removesuffix('[]')}"
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:

@@ -102,6 +102,7 @@ class Stage:
             record.reason = f"stopped: {error}" if isinstance(error, Stopped) else str(error)
             record.fault, record.timed_out_calls = fault_of(error), receipt.timed_out
         else:
+            # A `Record` has every field of `Played`, under the same name.
             placed = {**dict(played), **yardstick.placing(played.score), "oracle_series": yardstick.oracle.series}
             record = record.model_copy(update=placed | {"has_baseline": self.gate_for(case) is not None})
             record = held(record, lift_threshold(options.min_lift, record.has_baseline), options.min_score)

@@ -153,3 +153,31 @@ def test_the_example_passes_a_harmless_edit_of_its_prompt_and_fails_a_harmful_on
     assert process.returncode == 1
     assert "changed since the baseline was recorded: prompt.md" in message
     assert "drill_brackets: 48 of 48 answers are what ignoring the tax would give (ignores-tax)" in message
+
+
+def test_a_file_that_the_agent_writes_is_no_edit_but_the_inside_of_its_package_is(project):
+    project.write("calls.log", "")
+    project.write("ours_too/__init__.py", "from ours_too.core import decide")
+    project.write("ours_too/core.py", AGENT)
+    project.write("econ.toml", '[models.a]\nmodel = "py:ours_too:decide"\ndepends_on = ["*.log"]')
+    project.run("--econ-model=a", *ONE, "--econ-dir=run", "--econ-max-calls=5")
+    project.run("--econ-resume=run").assert_outcomes(passed=1)
+    project.write("ours_too/core.py", f"{AGENT}# edited")
+    assert_usage_error(project.run("--econ-replay=run"), "has changed since the run was recorded: ours_too/core.py;")
+
+
+def test_a_model_that_joins_a_run_keeps_its_own_system_prompt(project, server):
+    project.run(*server.options("a"), *ONE, "--econ-system-prompt=agent.py", "--econ-dir=run")
+    project.run("--econ-resume=run", "--econ-model=b", "--econ-system-prompt=test_cells.py").assert_outcomes(passed=2)
+    result = project.run("--econ-replay=run")
+    assert [model["system_prompt"] for model in result.report["run"]["models"]] == ["agent.py", "test_cells.py"]
+
+
+def test_a_functions_price_gives_an_estimate_and_a_wrong_key_is_explained(project):
+    project.write("agent.py", "def decide(turn): return {'hours': 40}")
+    project.write("econ.toml", '[models.mine]\nmodel = "py:agent.py:decide"\nprice = { input = 1000, output = 0 }')
+    options = ["--econ-cells=drill_recall", "--econ-seeds=8"]
+    project.run("--econ-model=mine", *options, "--econ-estimate").stdout.re_match_lines(
+        [r"mine +16 +4,\d+ .* \$4\.\d\d"]
+    )
+    assert "had no JSON object with the key that was asked for" in project.run("--econ-model=mine", *options).text

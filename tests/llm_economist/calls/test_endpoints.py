@@ -289,6 +289,14 @@ def test_a_stream_is_joined_and_one_that_breaks_off_is_tried_again(play, server)
     assert all(request.body["stream"] for request in server.requests)
 
 
+@pytest.mark.parametrize(
+    "chunk", [{"object": "error", "message": "dead", "code": 500}, {"detail": "no"}, {"choices": []}]
+)
+def test_a_stream_with_a_fault_or_no_choice_in_it_is_not_held_against_the_model(play, chunk):
+    result = play(at(LAST_HOURS, lambda r: failure(200, f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")), stream=True)
+    assert (result.scores.productivity, result.decisions.reasked) == (1, 0)
+
+
 def test_a_header_takes_its_value_from_the_environment(play, server, monkeypatch):
     headers = {"api-key": "${AZURE_KEY}", "X-Price": "$5"}
     assert "AZURE_KEY is not set" in fault_of(play, steady(), extra_headers=headers)[1]

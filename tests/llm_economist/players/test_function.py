@@ -167,3 +167,15 @@ def test_run_episode_calls_an_endpoint_even_inside_a_running_loop(server):
 def test_run_episode_refuses_bad_input(arguments, words):
     with pytest.raises(EconError, match=words):
         run_episode(*arguments)
+
+
+def test_memory_is_never_altered_and_may_hold_no_key(monkeypatch):
+    monkeypatch.setenv("TOKENIZER_MODEL", "gpt-4o-mini")
+    monkeypatch.setenv("OWN_API_KEY", "a-long-secret")
+    recalled = []
+    run_episode(
+        "planner_fixedpop", 8, lambda turn: recalled.append(turn.memory.setdefault("a", "gpt-4o-mini")) or ANSWERS
+    )
+    assert recalled == ["gpt-4o-mini"] * 2
+    with pytest.raises(EconError, match="holds a key"):
+        run_episode("planner_fixedpop", 8, lambda turn: turn.memory.update(a="a-long-secret") or ANSWERS)

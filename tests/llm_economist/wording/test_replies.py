@@ -79,6 +79,13 @@ def test_labelled_replies(case):
         ("LABOR", '{"LABOR": 40} <reasoning>not {"LABOR": 10}</reasoning>', 40),
         ("LABOR", '{"LABOR": 10} or {“LABOR”: 40}', "unusable"),
         ("LABOR", '{"thought": "see http://x", /* hm */ "LABOR": 40}', 40),
+        ("LABOR", '```json\n{"LABOR": 40}\n```\n<reasoning>so</reasoning>', 40),
+        ("LABOR", '```json\n{"thought": "my [reasoning]", "LABOR": 40}\n```', 40),
+        ("LABOR", 'analysis shows that 40 is best. {"LABOR": 40}', 40),
+        ("LABOR", '<seed:think>maybe {"LABOR": 10} but', "unusable"),
+        ("LABOR", '<|START_THINKING|>{"LABOR": 10}<|END_THINKING|>{"LABOR": 40}', 40),
+        ("LABOR", '<think type="x">maybe {"LABOR": 10}', "unusable"),
+        ("LABOR", 'commentaryMaybe {"LABOR": 10}', "unusable"),
         ("LABOR", '{"LABOR": 80 // 2}', "unusable"),
     ],
 )

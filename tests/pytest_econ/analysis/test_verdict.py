@@ -77,9 +77,15 @@ def test_shards_bring_together_their_cases_and_their_parts_of_a_baseline():
         ({"baselines": held_to(1)}, {"baselines": held_to(0.9)}, "different baselines"),
         ({"baselines": held_to(1)}, {"baselines": held_to(1), "choices": {"min_lift": 0.5}}, "thresholds"),
         ({}, {"choices": {"min_lift": "none"}}, "thresholds"),
+        ({}, {"choices": {"retries": 9}}, "retries 9"),
         ({}, {"models": [Model(name="m", model="other")]}, "another model"),
     ],
 )
 def test_runs_held_to_other_standards_are_refused(ours, theirs, words):
     with pytest.raises(EconError, match=words):
         merge([shard("a", record(), **ours), shard("b", record(), **theirs)])
+
+
+def test_shards_of_different_models_merge_though_only_one_has_a_baseline():
+    shards = [shard("a", record(), baselines=held_to(1)), shard("b", record("n"), models=[Model(name="m", model="m")])]
+    assert len(merge(shards)[1]) == len(merge(shards[::-1])[1]) == 2

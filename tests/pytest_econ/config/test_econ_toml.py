@@ -60,6 +60,7 @@ def test_each_model_is_sent_its_own_settings_and_the_same_prompts(project, serve
         ('[teams.t]\nplanner = "m"', ["teams.t.worker", "required"]),
         ('[teams.t]\nplanner = "m"\nworker = "t"', ["teams.t.worker", "cannot be a member"]),
         ('[models.t]\n[teams.t]\nplanner = "m"\nworker = "m"', ["teams.t", "a model has that name"]),
+        ('[models.m]\n[teams.t]\nplanner = "m"\nworker = "M"', ["teams.t.worker", "did you mean 'm'?"]),
         ("[model.m]", ["model", "unknown key"]),
         ("[models.m]\nprice = {", ["not valid TOML"]),
         ("<<<<<<< HEAD\n[models.m]", ["merge-conflict"]),

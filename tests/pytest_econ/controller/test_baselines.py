@@ -187,6 +187,12 @@ def test_other_prompts_or_sampling_are_still_held_and_named(project, server, rec
     assert "temperature 0.7 -> 0.0; wording 2 -> 1; prompt_algo io -> cot" in result.text
 
 
+def test_recording_a_much_lower_score_says_so(project, server, recorded):
+    server.respond = steady(hours=70)
+    result = project.run(*server.options(), *ONE, "--econ-update-baseline", "--econ-min-lift=none")
+    assert "the bar for workers_usfed was 0.916, and is now 0.850" in result.text
+
+
 def test_a_partial_update_touches_only_its_own_lines(project, server, recorded):
     server.respond = steady(hours=100)
     project.run(*server.options(), *THREE, "--econ-update-baseline", "-k", "seed42")
@@ -278,3 +284,21 @@ def test_another_models_baseline_is_never_updated(project, server, recorded):
     result = project.run(*server.options("other"), *ONE, STRICT, "--econ-update-baseline")
     assert_usage_error(result, "holds the scores of m")
     assert (project.path / FILE).read_text() == recorded
+
+
+def test_a_strict_baseline_that_cannot_bring_all_that_it_holds_is_refused(project):
+    options = ["--econ-model=scripted:learner", STRICT, "--econ-timesteps=4"]
+    for more in (["--econ-cells=workers_saez", "--econ-agents=2,3"], ["--econ-cells=workers_usfed,drill_vote"]):
+        project.run(
+            *options, *more, "--econ-seeds=8", "--econ-update-baseline", "--econ-min-lift=none", "--econ-repeats=1"
+        )
+    assert_usage_error(project.run(*options[:2]), "does not cover")
+    assert_usage_error(project.run(*options, "--econ-agents=2,3"), "does not cover")
+
+
+@pytest.mark.parametrize(("text", "status"), [("def test(episode): pass", 4), ("", 0)])
+def test_a_projects_strict_baseline_is_not_passed_by_skipping_its_module(project, recorded, text, status):
+    project.pytester.makeini(f"[pytest]\necon_model = m\necon_baseline = {FILE}")
+    project.write("test_cells.py", f"import pytest\npytest.importorskip('absent')\n{text}")
+    project.write("test_other.py", "def test(): pass")
+    assert project.run().ret == status

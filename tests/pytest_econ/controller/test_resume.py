@@ -315,3 +315,39 @@ def test_a_replays_folder_is_not_paid_for_again(project, server, recorded):
     project.run("--econ-replay=run", "--econ-dir=replayed")
     assert_usage_error(project.run("--econ-resume=replayed"), "is a replay", "they are in run")
     assert not server.requests
+
+
+STOPS_ONCE = """
+import pathlib, pytest
+
+def stop():
+    if not pathlib.Path("stopped").exists():
+        pathlib.Path("stopped").touch()
+        pytest.exit("stop")
+"""
+
+
+def test_a_test_that_never_ran_keeps_the_run_unfinished_though_another_played_its_episode(project):
+    tests = "def test_a(episode): pass\ndef test_b(episode): stop()\n@pytest.mark.skip\ndef test_c(episode): pass"
+    project.write("test_cells.py", STOPS_ONCE + tests)
+    assert project.run(*ONE, "--econ-dir=run").ret == project.cli("report", "run", "--check")[0] == 2
+    assert project.run("--econ-resume=run", "-k", "test_a").ret == 2
+    assert project.run("--econ-resume=run").ret == project.cli("report", "run", "--check")[0] == 0
+
+
+def test_neither_skipping_everything_nor_more_repeats_of_some_finishes_a_run(project):
+    project.write("test_cells.py", STOPS_ONCE + "def test(episode): episode.seed == 2 and stop()")
+    assert project.run(*ONE, "--econ-seeds=1,2", "--econ-dir=run").ret == 2
+    project.write("conftest.py", "import pytest\ndef pytest_runtest_setup(): pytest.skip()")
+    assert project.run("--econ-resume=run").ret == project.cli("report", "run", "--check")[0] == 2
+    project.write("conftest.py", "")
+    assert project.run("--econ-resume=run").ret == 0
+    assert project.run("--econ-resume=run", "--econ-repeats=3", "-k", "seed1").ret == 2
+    assert project.cli("report", "run", "--check")[0] == 2
+
+
+def test_tests_of_one_name_in_two_folders_have_a_verdict_each(project):
+    for folder, body in (("a", "assert 0"), ("b", "pass")):
+        project.write(f"{folder}/__init__.py", "")
+        project.write(f"{folder}/test_e.py", f"def test_e(episode): {body}")
+    assert project.run("a", "b", *ONE, "--econ-dir=run").ret == project.run("b", "--econ-resume=run").ret == 1

@@ -117,3 +117,10 @@ for model in (cls for cls in reversed(Cell.__mro__) if "workers" in getattr(cls,
 for cell in CELLS.values():
     vars(cell)["inflation"] = 0.0
 """
+
+
+def test_a_failure_in_a_folder_of_the_first_release_stands_while_a_test_of_it_is_left_out(project, first_release):
+    lines = first_release / "runs.jsonl"
+    lines.write_text(lines.read_text().replace('"outcome":"passed"', '"outcome":"failed"', 1))
+    project.write("test_cells.py", "def test_a(episode): episode.assert_passes()\ndef test_b(episode): pass")
+    assert [project.run("--econ-resume=run", *narrowing).ret for narrowing in (["-k", "test_a"], [])] == [1, 0]
