@@ -23,8 +23,8 @@ def slow_imports() -> Iterator[None]:
 
 
 def shorten_traceback(interrupt: pytest.ExceptionInfo[BaseException]) -> None:
-    """pytest parses the source of every frame, in every process, and then shows only the last."""
-    interrupt.traceback = interrupt.traceback[-1:]
+    """pytest parses the source of every frame, in every process, and then shows only the last unhidden one."""
+    interrupt.traceback = interrupt.traceback.filter(interrupt)[-1:]
 
 
 def treat_sigterm_as_interrupt(config: pytest.Config) -> None:

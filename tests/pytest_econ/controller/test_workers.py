@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from answerers import by_prompt
-from project import CALLS_IN_ONE, CHECK, ONE, SMALL, assert_usage_error, timeless
+from project import CALLS_IN_ONE, CHECK, ONE, OUR_PLUGINS, SMALL, assert_usage_error, timeless
 
 from llm_economist.scenarios.cells import CELLS, GROUPS
 from pytest_econ.controller.autoscale import workers_for
@@ -28,7 +28,8 @@ socketserver.startserver(listener, loop=True)
 @pytest.fixture
 def machines(project, tmp_path):
     """Options for two socket workers on loopback, each with a copy of the project in a folder of its own."""
-    options, processes = ["--dist=load"], []
+    options, processes = ["--dist=load", "--max-worker-restart=0"], []
+    environment = os.environ | {"PYTEST_PLUGINS": OUR_PLUGINS}
     for name in ("one", "two"):
         folder = tmp_path / name
         folder.mkdir()
@@ -36,7 +37,7 @@ def machines(project, tmp_path):
             (folder / file).write_bytes((project.path / file).read_bytes())
         with socket.create_server(("127.0.0.1", 0)) as listener:
             command = [sys.executable, "-c", LISTEN, str(listener.fileno())]
-            processes.append(subprocess.Popen(command, cwd=folder, pass_fds=[listener.fileno()]))
+            processes.append(subprocess.Popen(command, cwd=folder, env=environment, pass_fds=[listener.fileno()]))
             options.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}//chdir={folder}")
     yield options
     for process in processes:

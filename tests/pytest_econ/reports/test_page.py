@@ -124,7 +124,7 @@ def report_with(run, players, gates=(), also_planned=()):
     records = [record for name, own in players.items() for record in changed(own, model=name)]
     manifest.cases = list(dict.fromkeys([*(record.case for record in records), *also_planned]))
     manifest.gates = list(gates)
-    return report_of(manifest, records, [])
+    return report_of(manifest, records, [], [])
 
 
 def crowd(games, models):
@@ -382,7 +382,7 @@ def test_a_scrolled_table_keeps_its_headings(show, games):
 
 def test_a_folder_of_the_first_release_is_shown(show, tmp_path):
     old = RunFolder(shutil.copytree(Path(__file__).parents[2] / "data/stored/v1", tmp_path / "old"))
-    page = show(report_of(old.read_manifest(), old.read_records(), []))
+    page = show(report_of(old.read_manifest(), old.read_records(), [], []))
     assert page.locator("article:has(figure)").count() == len(old.read_records()) > 0
     assert not rows(page, "Seats")
 
