@@ -11,6 +11,7 @@ import pytest
 
 from llm_economist.calls.call import Usage
 from llm_economist.scenarios.cells import MISTAKES, find_cells
+from pytest_econ.analysis.verdict import unfinished
 from pytest_econ.commands.stored_run import report_of
 from pytest_econ.reports.failures import failures
 from pytest_econ.reports.html import render_html
@@ -124,7 +125,7 @@ def report_with(run, players, gates=(), also_planned=()):
     records = [record for name, own in players.items() for record in changed(own, model=name)]
     manifest.cases = list(dict.fromkeys([*(record.case for record in records), *also_planned]))
     manifest.gates = list(gates)
-    return report_of(manifest, records, [], [])
+    return report_of(manifest, records, [], unfinished(manifest, records))
 
 
 def crowd(games, models):
