@@ -17,7 +17,7 @@ def rows() -> Rows:
     yield "the same, deterministic with every answer rolled anew", *_shares(none, True), "≤ 1.5%"
     yield "a drop of 0.15 everywhere is caught", *_shares(everywhere, False), "≥ 95%"
     yield "a drop of 0.4 (or to 0) in one drill is caught", *_shares(in_one_drill, False), "≥ 95%"
-    yield "the drop everywhere, deterministic and rolled anew", *_shares(everywhere, True), ""
+    yield "the drop everywhere, deterministic and rolled anew", *_shares(everywhere, True), "none"
 
 
 def _shares(drops: Floats, is_deterministic: bool) -> list[str]:
