@@ -5,11 +5,21 @@
 
 import asyncio
 import contextlib
+import queue
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+_idle_threads: queue.SimpleQueue[None] = queue.SimpleQueue()  # starting a thread costs more than the rest of a call
+
+
+def _serve() -> None:
+    while True:
+        _jobs.get()()
+        _idle_threads.put(None)
 
 
 async def in_daemon_thread(work: Callable[[], T]) -> T:
@@ -29,5 +39,9 @@ async def in_daemon_thread(work: Callable[[], T]) -> T:
         with contextlib.suppress(RuntimeError):  # nobody waits any more, and the loop is closed
             loop.call_soon_threadsafe(settle, *outcome)
 
-    threading.Thread(target=run, daemon=True).start()
+    try:
+        _idle_threads.get_nowait()
+    except queue.Empty:
+        threading.Thread(target=_serve, daemon=True).start()
+    _jobs.put(run)
     return await done

@@ -11,16 +11,15 @@ from dataclasses import dataclass
 
 from llm_economist.wording.problems import Problem, Unusable
 
-_TAGS = r"(?:\w{1,20}:)?(?:think|thinking|thought|reasoning)"
+# Case is ignored piece by piece: over a whole pattern, that slows the search of a long reply.
+_TAGS = r"(?:\w{1,20}:)?(?i:think|thinking|thought|reasoning)"
 _REASONING_ENDS = re.compile(
-    rf"</{_TAGS}>|\[/{_TAGS}]|◁/think▷|<\|(?:end_of_thought|end_thinking)\|>|<channel\|>"
-    r"|<\|channel\|>\s*+final[^<]{0,40}+(?:<\|constrain\|>[^<]{0,40}+)?<\|message\|>|assistantfinal",
-    re.IGNORECASE,
+    rf"</{_TAGS}>|\[/{_TAGS}]|◁/think▷|<\|(?i:end_of_thought|end_thinking)\|>|<channel\|>"
+    r"|<\|channel\|>\s*+final[^<]{0,40}+(?:<\|constrain\|>[^<]{0,40}+)?<\|message\|>|assistantfinal"
 )
 _REASONING_STARTS = re.compile(
-    rf"<{_TAGS}(?: \w++=[^<>]{{0,80}}+)?>|\[{_TAGS}]|◁think▷|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|?>"
-    r"|assistant(?:analysis|commentary)",
-    re.IGNORECASE,
+    rf"<{_TAGS}(?: \w++=[^<>]{{0,80}}+)?>|\[{_TAGS}]|◁think▷|<\|(?i:begin_of_thought|start_thinking)\|>|<\|channel\|?>"
+    r"|assistant(?:analysis|commentary)"
 )
 # A channel's name runs straight into its text where the server drops special tokens.
 _BARE_CHANNEL = re.compile(r"\s*+(?:(?:analysis|commentary)(?![ :,.])|thought\n)")

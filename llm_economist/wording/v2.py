@@ -1,5 +1,6 @@
 """Wording 2, frozen: wording 1 with these sentences, identical steps folded, and summaries of like with like."""
 
+import functools
 from typing import ClassVar
 
 import numpy as np
@@ -56,9 +57,14 @@ class Wording2(Wording1):
         if question.rates.tobytes() != question.history.last.schedule:
             return self.NEW_RATES + self.average(question, seat)
         ranked = sorted(self.best[seat].tolist(), reverse=True)
-        best = "; ".join([f"{hours:g}: {money(goal)}" for goal, step, hours in ranked if step >= 0])
+        best = "; ".join([_hours_and_goal(hours, goal) for goal, step, hours in ranked if step >= 0])
         return self.BEST_HOURS.format(best=best) + self.average(question, seat) + self.last_change_of(seat)
 
     def society_summary(self, history: History) -> str:
         best = (f"{rates_text(step.accounts.rates)}: {step.planner_goal:.7g}" for step in history.best_schedules)
         return self.SOCIETY_SUMMARY.format(best="; ".join(best))
+
+
+@functools.lru_cache(maxsize=4096)  # a worker's best few seldom change
+def _hours_and_goal(hours: float, goal: float) -> str:
+    return f"{hours:g}: {money(goal)}"
