@@ -6,6 +6,7 @@ import pkgutil
 import pytest
 from loopback import Server
 from project import Project
+from xdist.scheduler import LoadFileScheduling
 
 import llm_economist
 import pytest_econ
@@ -18,6 +19,12 @@ for package in (llm_economist, pytest_econ):
 for name in ("scipy.special", "genai_prices", "psutil", "truststore"):
     importlib.import_module(name)
 gc.freeze()  # or every collection in hundreds of runs walks through those modules
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A file's tests share costly runs and draws, which each worker would otherwise make again."""
+    return LoadFileScheduling(config, log)
 
 
 @pytest.fixture(autouse=True)
