@@ -12,6 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
+_LAUNCHER = """
+import os, signal, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+_, status, usage = os.wait4(child.pid, 0)
+print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 @dataclass
 class Took:
@@ -39,14 +48,14 @@ def run_program(command: list[str], folder: str, interrupt_after: float | None =
     command = [str(Path(sys.executable).with_name(command[0])), *command[1:]]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ECON_", "OPENAI_"))}
     started = time.monotonic()
-    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, process_group=0)
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    process = subprocess.Popen(launcher, cwd=folder, env=environment, stdout=subprocess.PIPE, process_group=0)
     if interrupt_after:
         time.sleep(interrupt_after)
         os.killpg(process.pid, signal.SIGINT)
         started = time.monotonic()
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.monotonic() - started, os.waitstatus_to_exitcode(status)
-    if process.returncode != (2 if interrupt_after else 0):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Took(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, {})
+    status, cpu_seconds, peak = map(float, process.communicate()[0].split())
+    seconds = time.monotonic() - started
+    if status != (2 if interrupt_after else 0):
+        raise subprocess.CalledProcessError(int(status), command)
+    return Took(seconds, cpu_seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, {})
