@@ -22,12 +22,6 @@ gc.freeze()  # or every collection in hundreds of runs walks through those modul
 
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since many tests wait for a server or a signal."""
-    return min(8, (os.cpu_count() or 1) + 1)
-
-
-@pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
     """A file's tests share costly runs and draws, which each worker would otherwise make again."""
     return LoadFileScheduling(config, log)
