@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from llm_economist.calls.model import Model
+from llm_economist.players.kind import CalledKind
+from llm_economist.players.kinds import kind_of
 from llm_economist.scenarios.cells import CELLS, Cell
 from pytest_econ.config.options import Options
 from pytest_econ.config.sizes import sized
@@ -36,6 +38,10 @@ class Settings(BaseModel):
 
     def model(self, name: str) -> Model:
         return next(model for model in self.models if model.name == name)
+
+    def callees(self) -> dict[str, CalledKind]:
+        """All who are called when any of the models plays, by name."""
+        return {callee.model.name: callee for model in self.models for callee in kind_of(model).callees}
 
     def cells(self) -> list[Cell]:
         """Those of a test with no marker."""

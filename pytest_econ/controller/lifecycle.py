@@ -184,7 +184,7 @@ class Run:
         ledger = Ledger(own.limits, own.budget)
         for name in unchecked:
             ledger.pace(name)
-        everyone = {callee.model.name: callee for model in settings.models for callee in kind_of(model).callees}
+        everyone = settings.callees()
         brief = Brief(
             journals=str(self._journals.path),
             shown_journals=advice.shown(self._journals.path, config),
@@ -223,12 +223,11 @@ class Run:
         self._config.add_cleanup(lock.release)
 
     def _count_earlier_usage(self) -> None:
-        models, checks = self.settings.models, self.manifest.checks
-        callees = {callee.model.name: callee.model for model in models for callee in kind_of(model).callees}
+        callees, checks = self.settings.callees(), self.manifest.checks
         for name in callees.keys() & checks.keys():
-            checks[name].usage = preflight.usage_of_check(checks[name], callees[name])
+            checks[name].usage = preflight.usage_of_check(checks[name], callees[name].model)
         spent = [checked.usage for name, checked in checks.items() if name in callees]
-        for usage in itertools.chain(spent, self._journals.recorded_usage(models)):
+        for usage in itertools.chain(spent, self._journals.recorded_usage(self.settings.models)):
             self._desk.tally.add(usage)
 
     def _with_usage(self, record: Record) -> Record:

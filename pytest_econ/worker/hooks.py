@@ -9,7 +9,6 @@ import pytest
 
 from llm_economist.errors import EconError, SetupError
 from llm_economist.files import relative
-from llm_economist.players.kinds import kind_of
 from llm_economist.text import printable
 from pytest_econ.exchange.client import Client
 from pytest_econ.exchange.interrupts import shorten_traceback, slow_imports, treat_sigterm_as_interrupt
@@ -128,8 +127,8 @@ class Worker:
         """While the controller checks the models, slow imports are free."""
         if not self._is_under_xdist:
             return
-        callees = (callee for model in self._settings.models for callee in kind_of(model).callees)
-        modules = [name for callee in callees if self._settings.mode != "replay" for name in callee.slow_imports]
+        callees = {} if self._settings.mode == "replay" else self._settings.callees()
+        modules = [name for callee in callees.values() for name in callee.slow_imports]
         modules += [name for case in self._plan.tests.values() for name in case.cell.scenario.slow_imports]
         with slow_imports():
             for name in dict.fromkeys(modules):
