@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from llm_economist.economy import Floats
-from llm_economist.economy.tax import average_rate, bracket_ends, income_tax
+from llm_economist.economy.tax import average_rate, bracket_spans, income_tax
 
 MAX_HOURS = 100
 HOURS_MENU = tuple(range(0, MAX_HOURS + 1, 10))
@@ -34,15 +34,14 @@ def best_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Flo
 
     The objective is concave inside each bracket, so the best of the brackets' own optima is exact.
     """
-    optima = []
-    for bracket, (start, end) in enumerate(zip(brackets, bracket_ends(brackets), strict=True)):
+    best, best_value = np.zeros(()), np.array(-np.inf)
+    for bracket, (start, end) in enumerate(bracket_spans(brackets)):
         net_wage = skills * (1 - rates[..., bracket, None] / 100)
         interior = (net_wage / (cost.scale * cost.exponent)) ** (1 / (cost.exponent - 1))
-        optima.append(np.minimum(np.clip(interior, start / skills, end / skills), MAX_HOURS))
-    hours = np.stack(optima)
-    income = skills * hours
-    value = income - income_tax(income, brackets, rates) - cost.of(hours)
-    best: Floats = np.take_along_axis(hours, value.argmax(axis=0)[None], axis=0)[0]
+        hours = np.minimum(np.minimum(np.maximum(interior, start / skills), end / skills), MAX_HOURS)
+        income = skills * hours
+        value = income - income_tax(income, brackets, rates) - cost.of(hours)
+        best, best_value = np.where(value > best_value, hours, best), np.maximum(value, best_value)
     return best
 
 

@@ -13,7 +13,7 @@ from llm_economist.game.history import Accounts
 from llm_economist.game.rules import Rules
 
 DISSATISFIED = 0.5
-BATCH_SIZE = 200_000  # schedules times workers at once, which bounds memory
+BATCH_SIZE = 12_000  # schedules times workers at once, few enough to stay in the processor's cache
 
 
 class World(ABC):
@@ -75,8 +75,9 @@ class World(ABC):
 
     def under_best_hours(self, measure: Callable[[Accounts], Floats], schedules: Floats) -> Floats:
         """`measure` for each row of `schedules`, when every worker best-responds to it."""
-        batches = np.array_split(schedules, min(len(schedules), self.batches_for(len(schedules))))
+        batches = (schedules[rows] for rows in self.batches_of(len(schedules)))
         return np.concatenate([measure(self.settle(rates, self.best_hours(rates))) for rates in batches])
 
-    def batches_for(self, steps: int) -> int:
-        return 1 + steps * self.rules.agents // BATCH_SIZE
+    def batches_of(self, steps: int) -> list[slice]:
+        size = max(1, BATCH_SIZE // self.rules.agents)
+        return [slice(start, start + size) for start in range(0, steps, size)]

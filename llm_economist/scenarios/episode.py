@@ -27,6 +27,7 @@ from llm_economist.scenarios.scenario import Briefing, Scenario, refuse_fields
 MAX_REVISED_BRACKETS = 7
 FEWEST_DRAWS, MOST_DRAWS = 4_000, 40_000
 WORKER_DRAWS = 100_000
+DRAWS_AT_ONCE = 200_000  # of steps times workers. It sets the order of the draws, and so stored figures depend on it
 
 
 class EpisodeScenario(Scenario, World):
@@ -183,14 +184,15 @@ class EpisodeScenario(Scenario, World):
             return float(listed[1] @ self.under_best_hours(self.score, listed[0]))
 
         draws = min(MOST_DRAWS, max(FEWEST_DRAWS, WORKER_DRAWS // max(1, seated), MOST_DRAWS * (not seated)))
-        batches = self.batches_for(draws)
+        batches = 1 + draws * rules.agents // DRAWS_AT_ONCE
         count, rates, means = -(-draws // batches), unrevised, []
         for _ in range(batches):
             if rules.is_revised and listed:
                 rates = listed[0][random.choice(len(listed[1]), count, p=listed[1])]
             elif rules.is_revised:
                 rates = np.column_stack([random.choice(a, count, p=p) for a, p in zip(levels, odds, strict=True)])
-            hours, satisfied = np.empty((count, rules.agents)), np.ones((count, rules.agents))
+            # In Fortran's order, NumPy's inner loops run over the many steps and not the few workers.
+            hours, satisfied = (np.ones((count, rules.agents), order="F") for _ in range(2))
             if seated < rules.agents:
                 hours[:] = self.best_hours(rates)
             hours[:, :seated] = random.choice(HOURS_MENU, (count, seated))

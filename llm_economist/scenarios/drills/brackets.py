@@ -28,6 +28,9 @@ class Brackets(Drill):
         worker = replace(untaxed, rates=rates, brackets=(0, *starts))
 
         problem = HoursProblem(worker, worker.best_hours())
-        problem.mistaken = {IGNORES_TAX: untaxed.best_hours(), AVERAGE_RATE: worker.hours_at_average_rate()}
+        problem.mistaken = {IGNORES_TAX: untaxed.best_hours()}
+        if not problem.is_telling():  # before the other mistake, which takes a search
+            return None
+        problem.mistaken[AVERAGE_RATE] = worker.hours_at_average_rate()
         problem.text = TEXT.format(**{**vars(worker), "scale": plain(worker.scale)}) + ASK_HOURS.format(when="")
         return problem if problem.is_telling() else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from llm_economist.economy import Floats
-from llm_economist.economy.tax import RATE_STEP, SCHEDULE_RATES, bracket_ends
+from llm_economist.economy.tax import RATE_STEP, SCHEDULE_RATES, bracket_spans
 from llm_economist.game.questions import PLANNER, Kind, Question
 from llm_economist.scenarios.drills.drill import Drill, Problem, Random, log_uniform, plain, rounded
 from llm_economist.scenarios.mistakes import FLAT_TAX
@@ -69,18 +69,19 @@ class Planner(Drill):
 
 def _welfare_on_grid(sizes: Floats, weights: Floats, incomes: Floats, brackets: Floats) -> Floats:
     """With an axis for each bracket's rate. A person's best income is the best of each bracket's own optimum."""
+    sizes, weights, low, high = np.reshape([sizes, weights, *incomes], (4, GROUPS) + (1,) * BRACKETS)
     kept_low, kept_high = (1 - rate / 100 for rate in SHOWN_RATES)
-    elasticity = np.log(incomes[0] / incomes[1]) / np.log(kept_low / kept_high)
-    untaxed, power = incomes[0] / kept_low**elasticity, 1 + 1 / elasticity
+    elasticity = np.log(low / high) / np.log(kept_low / kept_high)
+    untaxed, power = low / kept_low**elasticity, 1 + 1 / elasticity
 
     utility, tax, tax_below = np.array(-np.inf), np.array(0.0), np.array(0.0)
-    for bracket, (start, end) in enumerate(zip(brackets, bracket_ends(brackets), strict=True)):
-        rate = np.reshape(SCHEDULE_RATES, (-1,) + (1,) * (BRACKETS - bracket)) / 100  # groups are the last axis
+    for bracket, (start, end) in enumerate(bracket_spans(brackets)):
+        rate = np.reshape(SCHEDULE_RATES, (-1,) + (1,) * (BRACKETS - 1 - bracket)) / 100
         income = np.clip(untaxed * (1 - rate) ** elasticity, start, end)
         tax_here = tax_below + rate * (income - start)
         utility_here = income - tax_here - untaxed / power * (income / untaxed) ** power
         tax, utility = np.where(utility_here > utility, tax_here, tax), np.maximum(utility_here, utility)
         if np.isfinite(end):
             tax_below = tax_below + rate * (end - start)
-    rebate = (tax * sizes).sum(axis=-1, keepdims=True) / sizes.sum()
-    return np.asarray(((utility + rebate) * sizes * weights).sum(axis=-1))
+    rebate = (tax * sizes).sum(axis=0) / sizes.sum()
+    return np.asarray(((utility + rebate) * sizes * weights).sum(axis=0))

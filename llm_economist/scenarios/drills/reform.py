@@ -65,7 +65,7 @@ class Reform(Drill):
         worker = Worker.drawn(random, log_uniform(random, *BEST_HOURS), new, exponents=(2, 2.5, 3, 3.5))
         before, after = replace(worker, rates=(old,)), replace(worker, rates=(new,))
         shares = random.permutation([random.uniform(0.5, 0.8), 1, random.uniform(1.2, 1.4)])
-        hours = [round(before.best_hours() * share) for share in shares.tolist()]
+        hours = list(map(round, (before.best_hours() * shares).tolist()))
         if not (min(hours) >= 5 and max(hours) <= MAX_HOURS):
             return None
         problem = NewRate(before, after, hours)
