@@ -31,7 +31,7 @@ _ESCAPE = re.compile(r'\\(?:(["\\/bfnrt]|u[0-9a-fA-F]{4})|)')
 _QUOTES = str.maketrans("“”„‘’", '"""\'\'')  # noqa: RUF001
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reader:
     answer_part: Callable[[str], str]
     """What follows the reasoning. Raises `Unusable` if the reasoning never ends."""
@@ -77,6 +77,8 @@ def _with_straight_quotes(text: str) -> str:
 
 
 def _without_comments_or_bad_escapes(text: str) -> str:
+    if "/" not in text and "\\" not in text:
+        return text
     return _STRING_OR_COMMENT.sub(lambda found: _ESCAPE.sub(lambda e: e[0] if e[1] else "", found[1] or ""), text)
 
 

@@ -1,5 +1,6 @@
 """What a valid reply to each question is: how one is read, and the JSON schema that enforces one."""
 
+import functools
 import re
 from typing import Any
 
@@ -11,6 +12,7 @@ from llm_economist.wording.problems import Problem, Unusable
 from llm_economist.wording.readers import LATEST_READER, READERS
 
 MAX_THOUGHT_CHARS = 400
+SHORT_REPLY_CHARS = 64
 REPLY_KEYS = {
     Kind.HOURS: "LABOR",
     Kind.RATES: "DELTA",
@@ -26,6 +28,7 @@ _HOURS = re.compile(rf"{_NUMBER} ?(?:h|hrs?|hours?)?\.?", re.IGNORECASE)
 _POINTS = re.compile(rf"{_NUMBER} ?%?")
 _WORKER = re.compile(rf"(?:worker[ _]?)?{_NUMBER}", re.IGNORECASE)
 _CANDIDATE = re.compile(rf"(?:candidate[ _]?)?{_NUMBER}", re.IGNORECASE)
+_values_for_short = functools.lru_cache(maxsize=1024)(values_for)  # with no thought, replies are a few texts over again
 
 
 def asks_for_thought(kind: Kind, prompt_algo: str) -> bool:
@@ -34,8 +37,9 @@ def asks_for_thought(kind: Kind, prompt_algo: str) -> bool:
 
 def read_reply(question: Question, text: str, reader: int = LATEST_READER) -> Answer:
     """The answer in a reply, or `Unusable`."""
-    first, *others = (_read(question, value) for value in values_for(REPLY_KEYS[question.kind], text, READERS[reader]))
-    if any(other.value != first.value for other in others):
+    find = _values_for_short if len(text) <= SHORT_REPLY_CHARS else values_for
+    first, *others = [_read(question, value) for value in find(REPLY_KEYS[question.kind], text, READERS[reader])]
+    if others and any(other.value != first.value for other in others):
         raise Unusable(Problem.TWO_ANSWERS)
     return first
 

@@ -1,6 +1,7 @@
 """Wording 2, frozen: wording 1 with these sentences, identical steps folded, and summaries of like with like."""
 
 import functools
+import struct
 from typing import ClassVar
 
 import numpy as np
@@ -56,8 +57,7 @@ class Wording2(Wording1):
     def own_summary(self, question: Question, seat: int) -> str:
         if question.rates.tobytes() != question.history.last.schedule:
             return self.NEW_RATES + self.average(question, seat)
-        ranked = sorted(self.best[seat].tolist(), reverse=True)
-        best = "; ".join([_hours_and_goal(hours, goal) for goal, step, hours in ranked if step >= 0])
+        best = _best_hours(self.best[seat].tobytes())
         return self.BEST_HOURS.format(best=best) + self.average(question, seat) + self.last_change_of(seat)
 
     def society_summary(self, history: History) -> str:
@@ -66,5 +66,6 @@ class Wording2(Wording1):
 
 
 @functools.lru_cache(maxsize=4096)  # a worker's best few seldom change
-def _hours_and_goal(hours: float, goal: float) -> str:
-    return f"{hours:g}: {money(goal)}"
+def _best_hours(best: bytes) -> str:
+    ranked = sorted(struct.iter_unpack("3d", best), reverse=True)
+    return "; ".join(f"{hours:g}: {money(goal)}" for goal, step, hours in ranked if step >= 0)
