@@ -8,6 +8,7 @@ import pytest
 from pytest_econ.config import sources
 from pytest_econ.controller import gateway
 from pytest_econ.exchange.link import Link
+from pytest_econ.imports import slow_imports
 
 if TYPE_CHECKING:
     from pytest_econ.worker.fixture import Episode
@@ -54,7 +55,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "episode" in metafunc.fixturenames and "_econ_case" in metafunc.fixturenames:
         config = metafunc.config
         if _WORKER not in config.stash:
-            from pytest_econ.worker.hooks import Worker
+            with slow_imports():
+                from pytest_econ.worker.hooks import Worker
 
             config.stash[_WORKER] = Worker(config, config.stash[_LINK])
             config.pluginmanager.register(config.stash[_WORKER], "econ-worker")

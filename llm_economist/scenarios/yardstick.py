@@ -8,6 +8,8 @@ from llm_economist.scenarios.scenario import Scenario
 
 MIN_SPAN = 0.001
 
+_chances: dict[tuple[str, int], float] = {}  # it takes longer than an episode, and every model's is the same
+
 
 @dataclass(frozen=True)
 class Yardstick:
@@ -16,7 +18,9 @@ class Yardstick:
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Yardstick":
-        return cls(scenario.chance(), play_script(scenario.play(), scenario.oracle()))
+        if (drawn := (repr(scenario.rules), scenario.seed)) not in _chances:
+            _chances[drawn] = scenario.chance()
+        return cls(_chances[drawn], play_script(scenario.play(), scenario.oracle()))
 
     def lift(self, score: float) -> float | None:
         """0 at chance and 1 at the oracle. None where the two are too close to tell players apart."""

@@ -15,6 +15,7 @@ import pytest
 
 from pytest_econ.config import sources
 from pytest_econ.exchange.link import Link, Message, Peer
+from pytest_econ.imports import slow_imports
 
 if TYPE_CHECKING:
     from pytest_econ.controller.hooks import Controller
@@ -34,7 +35,8 @@ class Gateway:
     def controller(self) -> "Controller":
         with self._loading:
             if self._controller is None:
-                from pytest_econ.controller.hooks import Controller
+                with slow_imports():
+                    from pytest_econ.controller.hooks import Controller
 
                 self._controller = Controller(self._config)
         return self._controller
@@ -105,7 +107,8 @@ def auto_workers(config: pytest.Config) -> int | None:
         return None
     is_our_suite = bool(config.args) and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}
     if _may_call_a_model(config):
-        from pytest_econ.controller.autoscale import workers_for_waiting
+        with slow_imports():
+            from pytest_econ.controller.autoscale import workers_for_waiting
 
         if workers := workers_for_waiting(config):
             return workers if is_our_suite else max(workers, os.cpu_count() or 1)

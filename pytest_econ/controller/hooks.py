@@ -18,6 +18,7 @@ from pytest_econ.controller.extra_tests import ExtraTests
 from pytest_econ.controller.lifecycle import Run
 from pytest_econ.exchange.desk import Desk
 from pytest_econ.exchange.interrupts import shorten_traceback, treat_sigterm_as_interrupt
+from pytest_econ.imports import slow_imports
 from pytest_econ.reports import terminal
 from pytest_econ.store.folder import RunFolder
 
@@ -139,7 +140,8 @@ class Controller:
         session.exitstatus = _exit_status(session.exitstatus, halts, run)
         notes = [f"stopped: {reason}" for reason in dict.fromkeys(map(str, halts))]
         try:
-            report = run.finish(session.exitstatus, notes)
+            with slow_imports():  # an interval needs SciPy
+                report = run.finish(session.exitstatus, notes)
             self._summary = terminal.summary_lines(report, advice.shown(run.folder.path, self._config))
         except EconError as error:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR

@@ -25,8 +25,9 @@ from pytest_econ.controller.manifests import folder_for, manifest_for
 from pytest_econ.controller.outcomes import Outcomes
 from pytest_econ.exchange.desk import Desk, Opening, as_econ_error
 from pytest_econ.exchange.messages import Brief, Plan, Share
+from pytest_econ.imports import slow_imports
 from pytest_econ.reports.report import Report, RunFacts, build_report
-from pytest_econ.reports.writer import write_reports
+from pytest_econ.reports.writer import load_ahead, write_reports
 from pytest_econ.store.files import require_writable, writing
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import Manifest
@@ -84,6 +85,10 @@ class Run:
             except Exception as error:
                 self.setup_failure = None if isinstance(error, Stopped) else as_econ_error(error)
                 opened.set_exception(error)
+                return
+            if self._config.pluginmanager.has_plugin("dsession"):  # or this process is busy playing
+                with slow_imports():
+                    load_ahead()
 
         self._opening = threading.Thread(target=open_or_fail, daemon=True, name="econ-check")
         self._opening.start()

@@ -1,25 +1,9 @@
 """Stopping quickly, with a report and no process left behind."""
 
-import contextlib
-import gc
 import signal
 import threading
-from collections.abc import Iterator
 
 import pytest
-
-
-@contextlib.contextmanager
-def slow_imports() -> Iterator[None]:
-    """Keep the garbage collector off what is imported here: a walk through it holds up the exit by half a second."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if was_enabled:
-            gc.enable()
 
 
 def shorten_traceback(interrupt: pytest.ExceptionInfo[BaseException]) -> None:

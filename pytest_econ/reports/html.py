@@ -38,7 +38,7 @@ def render_html(report: Report) -> str:
         "anchors": {entry.record.place: entry.anchor for entry in entries},
         "groups": grouped(entries, lambda entry: entry.record.case[:2]),
     }
-    page, parts = (_environment().get_template(f"{name}.html.jinja") for name in ("page", "page_parts"))
+    page, parts = templates()
     room = PAGE_BYTES - len(page.render(context).encode())
     macros = vars(parts.module)
     renderers: page_episodes.Renderers = {
@@ -75,7 +75,8 @@ def _context(report: Report) -> dict[str, Any]:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def templates() -> tuple[jinja2.Template, jinja2.Template]:
+    """The page, and the parts of it that are filled in as room allows."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -94,7 +95,7 @@ def _environment() -> jinja2.Environment:
         "lacking": page_episodes.lacking,
         "with_row_headings": _with_row_headings,
     }
-    return environment
+    return environment.get_template("page.html.jinja"), environment.get_template("page_parts.html.jinja")
 
 
 def _verbatim(text: str) -> Markup:

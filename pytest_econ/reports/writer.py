@@ -1,14 +1,24 @@
-"""Writes a report in each of its forms."""
+"""Writes a report in each of its forms. The page is imported late, since no worker starts until this module is."""
 
+import importlib
 from pathlib import Path
 
-from pytest_econ.reports.html import render_html
 from pytest_econ.reports.markdown import render_markdown
 from pytest_econ.reports.report import Report
 from pytest_econ.store.files import write_atomically
 
 
+def load_ahead() -> None:
+    """What a report takes a third of a second to load. Best done while a run waits, and not after a Ctrl-C."""
+    from pytest_econ.reports.html import templates
+
+    importlib.import_module("scipy.special")  # for its intervals
+    templates()
+
+
 def write_reports(report: Report, folder: Path, json_path: Path | None) -> None:
+    from pytest_econ.reports.html import render_html
+
     if json_path:
         write_atomically(json_path, report.model_dump_json() + "\n")
     write_atomically(folder / "report.md", render_markdown(report))

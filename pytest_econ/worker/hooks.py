@@ -11,9 +11,10 @@ from llm_economist.errors import EconError, SetupError
 from llm_economist.files import relative
 from llm_economist.text import printable
 from pytest_econ.exchange.client import Client
-from pytest_econ.exchange.interrupts import shorten_traceback, slow_imports, treat_sigterm_as_interrupt
+from pytest_econ.exchange.interrupts import shorten_traceback, treat_sigterm_as_interrupt
 from pytest_econ.exchange.link import Link
 from pytest_econ.exchange.messages import Case, Payload, Plan
+from pytest_econ.imports import slow_imports
 from pytest_econ.store.records import Record
 from pytest_econ.worker.cases import case_id, cases_for
 from pytest_econ.worker.fixture import Episode
