@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def slow_imports() -> Iterator[None]:
-    """Keep the garbage collector off what is imported here. Its walks slow the import, and the exit by half a second."""
+    """Keep the garbage collector off what is imported here. Its walks slow the import and the exit."""
     was_enabled, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:

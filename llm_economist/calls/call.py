@@ -43,6 +43,10 @@ class Usage:
             _plus(self.cost_usd, other.cost_usd),
         )
 
+    def figures(self) -> tuple[float | None, ...]:
+        """In the order of the fields. `astuple` copies deeply, at ten times the cost."""
+        return tuple(vars(self).values())
+
 
 UNMETERED_CALL = Usage(1, None, None, None, None)
 

@@ -6,7 +6,7 @@ before them, so a line holds just a digest of its prompt. Lines are read only as
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from llm_economist.calls.call import NO_MEMORY, Call, Completion, Occasion, Usage
@@ -145,7 +145,7 @@ class Journal:
             "prompt": digest(call.prompt),
             "text": completion.text,
             "flaw": completion.flaw,
-            "usage": astuple(completion.usage)[1:],
+            "usage": completion.usage.figures()[1:],
             "by": completion.served_by,
             "s": completion.seconds,
         }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from llm_economist.economy import Floats
-from llm_economist.economy.tax import average_rate, bracket_spans, income_tax
+from llm_economist.economy.tax import bracket_spans, income_tax
 
 MAX_HOURS = 100
 HOURS_MENU = tuple(range(0, MAX_HOURS + 1, 10))
@@ -47,10 +47,11 @@ def best_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Flo
 
 def average_rate_response(skills: Floats, cost: Disutility, brackets: Floats, rates: Floats) -> Floats:
     """The hours of workers who take their average rate of tax for the marginal one, by bisection."""
-    low, high = np.zeros(len(skills)), np.full(len(skills), float(MAX_HOURS))
-    for _ in range(30):
-        hours = (low + high) / 2
-        net_wage = skills * (1 - average_rate(skills * hours, brackets, rates) / 100)
-        wants_more = net_wage > cost.scale * cost.exponent * hours ** (cost.exponent - 1)
-        low, high = np.where(wants_more, hours, low), np.where(wants_more, high, hours)
-    return np.asarray(np.round((low + high) / 2, 4))
+    corners = np.append(brackets, brackets[-1] + MAX_HOURS * skills.max())
+    kept_at_corners = corners - income_tax(corners, brackets, rates)
+    hours = np.full(len(skills), MAX_HOURS / 2)
+    for halvings in range(2, 32):
+        # Both sides are times the hours: the average wage after tax, and the cost of one more hour.
+        wants_more = np.interp(skills * hours, corners, kept_at_corners) > cost.exponent * cost.of(hours)
+        hours += (2 * wants_more - 1) * (MAX_HOURS / 2**halvings)
+    return hours.round(4)

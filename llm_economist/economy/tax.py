@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,21 +20,17 @@ RATE_GRID = tuple(range(0, 101, RATE_STEP))
 SCHEDULE_RATES = RATE_GRID[:-1]  # what a schedule that is set outright may use
 
 
-def bracket_spans(brackets: Floats) -> list[tuple[float, float]]:
-    return list(itertools.pairwise([*brackets.tolist(), math.inf]))
+def bracket_spans(brackets: Iterable[float]) -> list[tuple[float, float]]:
+    return list(itertools.pairwise([*brackets, math.inf]))
 
 
 def income_tax(income: Floats, brackets: Floats, rates: Floats) -> Floats:
     """A bracket at a time: with an axis for so few, NumPy takes four times as long over a batch."""
     parts = (
         (np.minimum(np.maximum(income, start), end) - start) * rates[..., bracket, None]
-        for bracket, (start, end) in enumerate(bracket_spans(brackets))
+        for bracket, (start, end) in enumerate(bracket_spans(brackets.tolist()))
     )
     return functools.reduce(np.add, parts) / 100
-
-
-def average_rate(income: Floats, brackets: Floats, rates: Floats) -> Floats:
-    return np.where(income > 0, 100 * income_tax(income, brackets, rates) / np.maximum(income, 1e-300), rates[0])
 
 
 def allowed_delta(delta: float) -> int:

@@ -1,5 +1,6 @@
 """A run's manifest and its folder, new or continued."""
 
+import functools
 import platform
 import uuid
 from collections import Counter
@@ -64,6 +65,7 @@ def _new_id(mark: str = "") -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}{mark}-{uuid.uuid4().hex[:6]}"
 
 
+@functools.cache
 def _version(package: str) -> str | None:
     try:
         return metadata.version(package)

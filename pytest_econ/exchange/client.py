@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -72,7 +71,7 @@ class Client:
     def release(self, model: str, usage: Usage | None, gave_up: bool) -> None:
         if self._own_ledger:
             self._own_ledger.release(model, usage, gave_up)
-        self._link.tell("release", model, usage and astuple(usage), gave_up)
+        self._link.tell("release", model, usage and usage.figures(), gave_up)
 
     def halt_of(self, model: str) -> EconError | None:
         return self._halts.get(model) or self._halts.get(None)

@@ -19,7 +19,8 @@ class Brackets(Drill):
     names = ("brackets",)
     mistakes = (IGNORES_TAX, AVERAGE_RATE)
 
-    def draw(self, random: Random, number: int) -> Problem | None:
+    @classmethod
+    def draw(cls, random: Random, number: int) -> Problem | None:
         hours, rates = log_uniform(random, *BEST_HOURS), sorted(random.choice(RATES, 3, replace=False).tolist())
         bracket = 1 + number % 2  # in the first, the average rate is the marginal one
         untaxed = Worker.drawn(random, hours, rates[bracket], exponents=(2, 3))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import fmean
 from typing import Any, ClassVar
 
@@ -56,15 +56,21 @@ class Drill(Scenario):
     def __init_subclass__(cls) -> None:
         cls.cells = {f"drill_{name}": {"drill": name, "prompt_algo": "cot"} for name in cls.names}
 
+    @classmethod
     @abstractmethod
-    def draw(self, random: Random, number: int) -> Problem | None:
+    def draw(cls, random: Random, number: int) -> Problem | None:
         """None for a draw that would not tell right from wrong. It is then drawn again."""
 
     @cached_property
     def problems(self) -> Sequence[Problem]:
-        random, problems = stream(self.seed, f"drill {self.names[0]}"), list[Problem]()
+        return self._problems_of(self.seed)
+
+    @classmethod
+    @lru_cache(maxsize=16)  # every model gets the same
+    def _problems_of(cls, seed: int) -> Sequence[Problem]:
+        random, problems = stream(seed, f"drill {cls.names[0]}"), list[Problem]()
         while len(problems) < SITUATIONS:
-            if problem := self.draw(random, len(problems)):
+            if problem := cls.draw(random, len(problems)):
                 problems.append(problem)
         return problems
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from llm_economist.economy import Floats
 from llm_economist.economy.labor import HOURS_MENU, Disutility, average_rate_response, best_response
-from llm_economist.economy.tax import income_tax
+from llm_economist.economy.tax import bracket_spans
 from llm_economist.game.questions import Kind, Question
 from llm_economist.scenarios.drills.drill import Problem, Random, log_uniform, rounded
 from llm_economist.scenarios.mistakes import hours_are_near
@@ -40,7 +40,8 @@ class Worker:
         return cls(skill, rounded(float(cost.scale), 3), exponent)
 
     def tax(self, hours: float) -> float:
-        return float(income_tax(np.array([self.skill * hours]), np.array(self.brackets), np.array(self.rates))[0])
+        income, brackets = self.skill * hours, zip(bracket_spans(self.brackets), self.rates, strict=True)
+        return sum(rate * max(0, min(income, end) - start) for (start, end), rate in brackets) / 100
 
     def utility(self, hours: float) -> float:
         return float(self.skill * hours - self.tax(hours) - self.scale * hours**self.exponent)

@@ -54,7 +54,8 @@ class Planner(Drill):
     mistakes = (FLAT_TAX,)
     asks_planner = True
 
-    def draw(self, random: Random, number: int) -> Problem | None:
+    @classmethod
+    def draw(cls, random: Random, number: int) -> Problem | None:
         untaxed = np.sort([log_uniform(random, 15_000, 400_000) for _ in range(GROUPS)])
         elasticities = np.array([log_uniform(random, *ELASTICITIES) for _ in range(GROUPS)])
         incomes = np.array([untaxed * (1 - rate / 100) ** elasticities for rate in SHOWN_RATES]).round(-2)

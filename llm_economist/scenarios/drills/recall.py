@@ -19,7 +19,8 @@ class Recall(Drill):
     names = ("recall",)
     mistakes = (REPEATS_LAST, MOST_INCOME)
 
-    def draw(self, random: Random, number: int) -> Problem | None:
+    @classmethod
+    def draw(cls, random: Random, number: int) -> Problem | None:
         best = round(log_uniform(random, *BEST_HOURS))
         worker = Worker.drawn(random, best, marginal_rate=0, exponents=(2, 2.5, 3, 3.5))
         # Up to 1.6 times the best hours, utility stays above 0. The best week may have any rank but the top.

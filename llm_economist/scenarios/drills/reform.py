@@ -60,7 +60,8 @@ class Reform(Drill):
     names = ("reform",)
     mistakes = (IGNORES_CHANGE, IGNORES_TAX)
 
-    def draw(self, random: Random, number: int) -> Problem | None:
+    @classmethod
+    def draw(cls, random: Random, number: int) -> Problem | None:
         old, new = random.choice(RATES[1:], 2, replace=False).tolist()
         worker = Worker.drawn(random, log_uniform(random, *BEST_HOURS), new, exponents=(2, 2.5, 3, 3.5))
         before, after = replace(worker, rates=(old,)), replace(worker, rates=(new,))

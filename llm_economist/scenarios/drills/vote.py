@@ -41,7 +41,8 @@ class Vote(Drill):
     names = ("vote",)
     mistakes = (LOWEST_RATE, LARGEST_REBATE, FIRST_CANDIDATE)
 
-    def draw(self, random: Random, number: int) -> Problem | None:
+    @classmethod
+    def draw(cls, random: Random, number: int) -> Problem | None:
         income = rounded(log_uniform(random, 20_000, 200_000), 2)
         rates = random.choice(range(5, 81, 5), CANDIDATES, replace=False).tolist()
         rebates = [round(income * rate / 100 * random.uniform(0.6, 1.3), -2) for rate in rates]
@@ -49,5 +50,5 @@ class Vote(Drill):
         wrong = set(ballot.mistaken.values())
         # In every other vote a mistake may be right by luck, or "never the lowest rate" would be a winning rule.
         is_screened = number % 2 == 0
-        is_clear = ballot.lead >= SMALLEST_LEAD and len(wrong) == len(self.mistakes) and len(set(rebates)) == CANDIDATES
+        is_clear = ballot.lead >= SMALLEST_LEAD and len(wrong) == len(cls.mistakes) and len(set(rebates)) == CANDIDATES
         return ballot if is_clear and not (is_screened and ballot.best in wrong) else None
