@@ -1,24 +1,9 @@
 import gc
 import importlib
 import os
-import pkgutil
 
 import pytest
-from loopback import Server
-from project import Project
 from xdist.scheduler import LoadFileScheduling
-
-import llm_economist
-import pytest_econ
-
-# pytester forgets the modules that a run in this process imports, and NumPy's cannot be imported twice.
-for package in (llm_economist, pytest_econ):
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        if not module.name.endswith("test_cells"):
-            importlib.import_module(module.name)
-for name in ("scipy.special", "genai_prices", "psutil", "truststore"):
-    importlib.import_module(name)
-gc.freeze()  # or every collection in hundreds of runs walks through those modules
 
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
@@ -27,15 +12,29 @@ def pytest_xdist_make_scheduler(config, log):
     return LoadFileScheduling(config, log)
 
 
-@pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("ECON_", "OPENAI_", "PYTEST_XDIST_", "SSL_CERT_")) or name.upper().endswith("_PROXY"):
-            monkeypatch.delenv(name)
+@pytest.fixture(autouse=True, scope="session")
+def imported_for_good():
+    """pytester forgets the modules that a run in this process imports, and NumPy's cannot be imported twice."""
+    from forked import ALL_THAT_A_RUN_IMPORTS
+
+    for name in ALL_THAT_A_RUN_IMPORTS:
+        importlib.import_module(name)
+    gc.freeze()  # or every collection in hundreds of runs walks through those modules
+
+
+@pytest.fixture(autouse=True, scope="session")
+def clean_environment():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("ECON_", "OPENAI_", "PYTEST_XDIST_", "SSL_CERT_")) or name.upper().endswith("_PROXY"):
+                patch.delenv(name)
+        yield
 
 
 @pytest.fixture
 def server():
+    from loopback import Server
+
     server = Server()
     yield server
     server.close()
@@ -43,4 +42,6 @@ def server():
 
 @pytest.fixture
 def project(pytester):
+    from project import Project
+
     return Project(pytester)

@@ -198,7 +198,9 @@ class EpisodeScenario(Scenario, World):
             hours[:, :seated] = random.choice(HOURS_MENU, (count, seated))
             if self.asks_satisfaction:
                 satisfied[:, :seated] = random.choice((0.0, 1.0), (count, seated))
-            each_rates = np.broadcast_to(rates, (count, len(levels)))
-            steps = (self.settle(each_rates[rows], hours[rows], satisfied[rows]) for rows in self.batches_of(count))
+            steps = (
+                self.settle(rates[rows] if rules.is_revised else rates, hours[rows], satisfied[rows])
+                for rows in self.batches_of(count)
+            )
             means.append(np.concatenate([self.score(step) for step in steps]).mean())
         return float(np.mean(means))

@@ -58,7 +58,7 @@ class HiddenCost(EpisodeScenario):
         return accounts.utility - accounts.rebate
 
     def score(self, accounts: Accounts) -> Floats:
-        best = self.settle(accounts.rates, self.best_hours(accounts.rates))
+        best = self.settle(accounts.rates, self.knowledge.best_hours(accounts.rates))
         return np.asarray(self.shares_of_goal(accounts, best).mean(axis=-1))
 
     def own_measures(self, accounts: Accounts) -> dict[str, float]:

@@ -40,7 +40,7 @@ class Logbook:
             self._schedules.add(step.schedule)
             return
         if step.index == last_year_start:
-            self._best: Accounts = self._world.settle(accounts.rates, self._best_hours(accounts.rates))
+            self._best: Accounts = self._world.settle(accounts.rates, self._knowledge.best_hours(accounts.rates))
         self._fewest, self._most = np.minimum(self._fewest, accounts.hours), np.maximum(self._most, accounts.hours)
         self._totals[0] += accounts.hours
         self._totals[1] += self._world.shares_of_goal(accounts, self._best)
@@ -75,14 +75,11 @@ class Logbook:
         ]
         return [self._planner(unusable.get(PLANNER, 0)), *workers] if rules.government == "planner" else workers
 
-    def _best_hours(self, rates: Floats) -> Floats:
-        return np.array(self._knowledge.hours(tuple(rates.tolist()), None))
-
     def _responded(self, hours: Floats) -> list[bool | None]:
         if self._before_change is None:
             return [None] * len(hours)
         before = self._before_change.accounts
-        best_before = self._best_hours(before.rates)
+        best_before = self._knowledge.best_hours(before.rates)
         shift, moved = self._best.hours - best_before, hours - before.hours
         is_called_for = np.abs(shift) > SMALLEST_SHIFT * np.maximum(best_before, 1)
         is_there = np.abs(hours - self._best.hours) < SMALLEST_RESPONSE * np.abs(shift)

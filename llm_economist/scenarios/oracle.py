@@ -29,6 +29,9 @@ class Knowledge:
         self.hours = functools.lru_cache(maxsize=256)(self._hours)
         self.deltas = functools.cache(self._deltas)
 
+    def best_hours(self, rates: Floats) -> Floats:
+        return np.array(self.hours(tuple(rates.tolist()), None))
+
     def _hours(self, schedule: Schedule, mistake: Mistake | None = None) -> list[float]:
         world, rates = self.world, np.array(schedule)
         match mistake:

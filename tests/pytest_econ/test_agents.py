@@ -40,10 +40,10 @@ def test_a_team_with_a_function_that_is_stopped_goes_on_as_if_it_never_was(proje
     options = [*server.options("t"), *STACKELBERG]
     unbroken = project.run(*options)
     assert unbroken.episodes[0]["series"]["hours"] == [84, 88, 92, 96]
-    process = project.start(*options, "--econ-dir=run", "-n", workers, env={**os.environ, "HANG": "1"})
+    process = project.start(*options, "--econ-dir=run", "-n", workers, HANG="1")
     wait_until((project.path / "hanging").exists)
     os.killpg(process.pid, stop)
-    process.communicate(timeout=30)
+    process.finish(seconds=30)
     assert timeless(project.run("--econ-resume=run").episodes) == timeless(unbroken.episodes)
     assert len((project.path / "calls.log").read_text()) == 2 * (CHECK + 15)
     assert len(server.requests) == 2 * (CHECK + 2)
@@ -74,11 +74,11 @@ def test_a_functions_cost_meets_the_cap(project):
 
 def test_an_exception_is_an_error_with_the_users_traceback_said_at_once(project):
     project.write("agent.py", AGENT.replace("    with open", "    1 / (turn.step - 1)\n    with open"))
-    process = project.start(FUNCTION, *ONE, "--econ-json=r.json")
-    before_the_end, _, at_the_end = process.communicate()[0].partition("= ERRORS =")
+    status, output = project.start(FUNCTION, *ONE, "--econ-json=r.json").finish()
+    before_the_end, _, at_the_end = output.partition("= ERRORS =")
     assert all("1 / (turn.step - 1)" in part for part in (before_the_end, at_the_end))
     (episode,) = read_json(project.path / "r.json")["episodes"]
-    assert (process.returncode, episode["outcome"], episode["score"]) == (1, "error", None)
+    assert (status, episode["outcome"], episode["score"]) == (1, "error", None)
     assert len((project.path / "calls.log").read_text()) == CHECK + 3
 
 
@@ -147,10 +147,9 @@ def test_the_example_passes_a_harmless_edit_of_its_prompt_and_fails_a_harmful_on
     assert len(server.requests) == CHECK + 240
 
     project.write("prompt.md", "You advise people on work. More pay is always better.\n")
-    process = project.start(*options, "-k", "brackets or vote")
-    output = process.communicate()[0]
+    status, output = project.start(*options, "-k", "brackets or vote").finish()
     message = output.partition(" baseline_gate _")[2].partition("= econ =")[0]
-    assert process.returncode == 1
+    assert status == 1
     assert "changed since the baseline was recorded: prompt.md" in message
     assert "drill_brackets: 48 of 48 answers are what ignoring the tax would give (ignores-tax)" in message
 

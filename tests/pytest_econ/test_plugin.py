@@ -255,9 +255,8 @@ def test_an_unrelated_project_does_not_notice_the_plugin(project, options, monke
     project.write("test_cells.py", UNRELATED)
     project.write("conftest.py", UNRELATED)
     before = set(project.path.iterdir())
-    process = project.start(*options, "-q", "-p", "no:cacheprovider")
-    output = process.communicate()[0]
-    assert process.returncode == 0, output
+    status, output = project.run_afresh(*options, "-q", "-p", "no:cacheprovider")
+    assert status == 0, output
     assert "econ" not in output
     assert "Error" not in output
     assert set(project.path.iterdir()) == before
@@ -265,8 +264,7 @@ def test_an_unrelated_project_does_not_notice_the_plugin(project, options, monke
 
 def test_the_packaged_suite_runs_anywhere(project):
     (project.path / "test_cells.py").unlink()
-    process = project.start("--pyargs", "pytest_econ", "-n0", "--econ-json=out.json")
-    assert "18 passed" in process.communicate()[0]
+    assert "18 passed" in project.run_afresh("--pyargs", "pytest_econ", "-n0", "--econ-json=out.json")[1]
     assert len(json.loads((project.path / "out.json").read_text())["episodes"]) == 18
 
 
@@ -346,7 +344,8 @@ def test_a_slow_check_says_what_it_waits_for_and_each_retry(project, server):
         return steady()(request)
 
     server.respond = respond
-    output = project.start(*server.options(), *ONE, "--econ-timeout=3.2").communicate()[0]
+    project.write("conftest.py", "from llm_economist.players import check\ncheck.QUIET_SECONDS = 0.1")
+    _, output = project.start(*server.options(), *ONE, "--econ-timeout=0.5").finish()
     assert re.search(r"(?s)checking m: waiting for its first reply.*gave no reply within .*; trying again in", output)
 
 

@@ -53,8 +53,8 @@ def test_an_interrupt_shows_no_key_among_the_locals(project, server, monkeypatch
     server.latency = 0.3
     process = project.start(*server.options(), *ONE, "--showlocals", "--full-trace")
     wait_until(lambda: len(server.requests) > calls_before)
-    process.send_signal(signal.SIGINT)
-    output = process.communicate()[0]
+    process.signal(signal.SIGINT)
+    _, output = process.finish()
     assert "KeyboardInterrupt" in output
     assert KEY not in output
 

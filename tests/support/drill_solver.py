@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 HOURS = np.arange(0, 100.001, 0.01)
-SCHEDULES = np.array(list(itertools.product(range(0, 91, 10), repeat=4)), float)
+SCHEDULES = np.array(list(itertools.product(range(0, 91, 10), repeat=4)), float, order="F")
 
 
 def numbers(pattern, prompt):
@@ -41,7 +41,7 @@ def answering(ignores_tax=lambda request: False):
 
 def _tax(income, starts, rates):
     above = np.maximum(income - np.array(starts)[:, None], 0)
-    return rates @ (-np.diff(above, axis=0, append=0) / 100)
+    return (-np.diff(above, axis=0, append=0) / 100).T @ rates
 
 
 def _in_brackets(prompt, income):
@@ -65,8 +65,9 @@ def welfare_of_schedules(prompt):
         e = np.log(at_20 / at_50) / np.log(0.8 / 0.5)
         k = 0.8 / ((1 + 1 / e) * at_20 ** (1 / e))
         incomes = np.array([*starts, *(at_20 * ((1 - t / 100) / 0.8) ** e for t in range(0, 91, 10))])
-        tax = _tax(incomes, starts, SCHEDULES)
-        own = incomes - tax - k * incomes ** (1 + 1 / e)
-        chosen = np.arange(len(SCHEDULES)), own.argmax(axis=1)
-        utility, revenue = utility + size * weight * own[chosen], revenue + size * tax[chosen]
+        tax = _tax(incomes, starts, SCHEDULES.T)
+        own = (incomes - k * incomes ** (1 + 1 / e))[:, None] - tax
+        best = own.max(axis=0)
+        utility += size * weight * best
+        revenue += size * tax.max(axis=0, where=own == best, initial=0)
     return utility + revenue / groups[:, 0].sum() * (groups[:, 0] * groups[:, 1]).sum()

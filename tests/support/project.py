@@ -12,6 +12,9 @@ import time
 from pathlib import Path
 from unittest import mock
 
+import pytest
+from forked import Forked
+
 from pytest_econ.cli import main
 
 DATA = Path(__file__).parent.parent / "data"
@@ -24,10 +27,20 @@ CALLS_IN_SMALL = 3 * (17 + 2 + 15 + 15 + 29 + 40)
 CHECK = 1
 # Loading plugins is most of a small run's time.
 _UNUSED = (
-    "unraisableexception threadexception faulthandler doctest pastebin unittest stepwise logging legacypath recwarn"
+    "unraisableexception threadexception faulthandler doctest pastebin unittest stepwise logging legacypath recwarn "
+    "monkeypatch tmpdir setupplan terminalprogress"
 )
 FEW_PLUGINS = ["--disable-plugin-autoload", "--assert=plain", *(f"-pno:{name}" for name in _UNUSED.split())]
-OUR_PLUGINS = "pytest_econ.plugin,xdist.plugin"
+LEAN_ENVIRONMENT = {
+    "PYTEST_PLUGINS": "pytest_econ.plugin,xdist.plugin",
+    "PYDANTIC_DISABLE_PLUGINS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def start_pytest(folder, *arguments, main=pytest.main, **variables):
+    environment = os.environ | LEAN_ENVIRONMENT | variables
+    return Forked(main, [*FEW_PLUGINS, *arguments], folder=folder, environment=environment)
 
 
 class Project:
@@ -46,7 +59,7 @@ class Project:
         """In this process, which is quick. The result also has `text` and, if one was written, `report`."""
         self._runs += 1
         path = self.path / f"report{self._runs}.json"
-        with mock.patch.dict(os.environ, PYTEST_PLUGINS=OUR_PLUGINS):
+        with mock.patch.dict(os.environ, LEAN_ENVIRONMENT):
             result = self.pytester.runpytest_inprocess(*FEW_PLUGINS, f"--econ-json={path}", *arguments)
         result.text = "\n".join(result.outlines + result.errlines)
         result.report = read_json(path) if path.exists() else None
@@ -60,11 +73,13 @@ class Project:
             return main(list(arguments)), printed.getvalue()
 
     def start(self, *arguments, **how):
-        """In a process group of its own, as a shell would."""
+        return start_pytest(self.path, *arguments, **how)
+
+    def run_afresh(self, *arguments):
+        """In a new interpreter with every plugin, as a user would: its status and all that it printed."""
         command = [sys.executable, "-m", "pytest", *arguments]
-        return subprocess.Popen(
-            command, cwd=self.path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0, **how
-        )
+        done = subprocess.run(command, cwd=self.path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return done.returncode, done.stdout
 
 
 def read_json(path):

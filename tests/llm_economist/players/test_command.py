@@ -71,8 +71,8 @@ def test_a_command_that_hangs_is_an_error_and_leaves_no_process(project, agent):
 def test_an_interrupt_leaves_no_process(project, agent):
     process = project.start(agent("hang"), *ONE, "-n", "1")
     wait_until(lambda: any(len(call["pids"]) > 1 for call in calls(project)))
-    process.send_signal(signal.SIGINT)
-    process.communicate()
+    process.signal(signal.SIGINT)
+    process.finish()
     wait_until(lambda: not survivors(project), seconds=10)
 
 

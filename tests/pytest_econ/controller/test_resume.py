@@ -5,7 +5,6 @@ import json
 import os
 import resource
 import signal
-from functools import partial
 
 import psutil
 import pytest
@@ -60,11 +59,11 @@ def test_a_run_that_is_stopped_halfway_resumes_to_the_same_scores(project, serve
     wait_until(lambda: held and journalled_calls(project) == 50 - CHECK)
     wait_until(lambda: (project.path / "run/runs.jsonl").read_text())
     (os.kill if stop == signal.SIGTERM else os.killpg)(process.pid, stop)
-    output = process.communicate()[0]
+    status, output = process.finish()
     wait_until(lambda: not server.in_flight)
     command = ["--econ-resume=run"]
     if stop != signal.SIGKILL:
-        assert process.returncode == 2, output
+        assert status == 2, output
         assert "passed" in {episode["outcome"] for episode in read_json(project.path / "run/report.json")["episodes"]}
         command = printed_command(output)
 
@@ -83,8 +82,8 @@ def test_a_crashed_worker_is_an_error_gives_its_slots_back_and_loses_nothing(pro
     server.respond = by_prompt
     (worker,) = psutil.Process(process.pid).children()
     worker.kill()
-    output = process.communicate()[0]
-    assert process.returncode == 1, output
+    status, output = process.finish()
+    assert status == 1, output
     outcomes = [episode["outcome"] for episode in read_json(project.path / "run/report.json")["episodes"]]
     assert sorted(outcomes) == ["error"] + 5 * ["passed"]
     project.run("--econ-resume=run").assert_outcomes(passed=6)
@@ -185,13 +184,17 @@ def test_half_a_line_in_mid_journal_costs_that_call_alone(project, server, recor
     assert len(server.requests) == 1
 
 
+def with_few_descriptors(arguments):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    return pytest.main(arguments)
+
+
 def test_more_calls_in_flight_than_descriptors_lose_no_reply(project, server):
     server.latency = 0.05
     sizes = ["--econ-agents=300", "--econ-timesteps=1", "--econ-max-concurrent=300", "--econ-min-lift=none"]
-    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
-    process = project.start(*server.options(), *ONE, *sizes, "--econ-dir=run", preexec_fn=limit)
-    output = process.communicate()[0]
-    assert process.returncode == 0, output
+    process = project.start(*server.options(), *ONE, *sizes, "--econ-dir=run", main=with_few_descriptors)
+    status, output = process.finish()
+    assert status == 0, output
     assert journalled_calls(project) == len(server.requests) - CHECK == 600
 
 
@@ -199,10 +202,10 @@ def test_a_test_that_timed_out_still_shows_what_it_paid_for(project, server):
     pytest.importorskip("pytest_timeout")
     project.write("test_cells.py", "import pytest\n@pytest.mark.timeout(600)\ndef test(episode): pass")
     held = hold_calls_after(server, CHECK + 6)
-    process = project.start(*server.options(), *ONE, "--econ-dir=run")
+    process = project.start(*server.options(), *ONE, "--econ-dir=run", "-p", "pytest_timeout")
     wait_until(lambda: held and journalled_calls(project) == 6)
-    process.send_signal(signal.SIGALRM)  # as pytest-timeout does when the time is up
-    output = process.communicate()[0]
+    process.signal(signal.SIGALRM)  # as pytest-timeout does when the time is up
+    _, output = process.finish()
     (episode,) = read_json(project.path / "run/report.json")["episodes"]
     assert (episode["outcome"], episode["usage"]["calls"]) == ("error", 6), output
 
@@ -267,9 +270,9 @@ def test_a_signal_ends_even_the_largest_run(project):
         "--econ-cells=planner_laffer", "--econ-agents=20000", "--econ-timesteps=5000", "--econ-seeds=8"
     )
     wait_until(lambda: (project.path / "started").exists() and psutil.Process(process.pid).num_threads() > 2)
-    process.terminate()
-    assert "KeyboardInterrupt" in process.communicate(timeout=20)[0]
-    assert process.returncode == 2
+    process.signal(signal.SIGTERM)
+    status, output = process.finish(seconds=20)
+    assert (status, "KeyboardInterrupt" in output) == (2, True)
 
 
 def test_show_rebuilds_the_prompts_that_the_journal_does_not_hold(project, server, capsys):

@@ -2,47 +2,42 @@
 
 import os
 import re
+import signal
 import socket
-import subprocess
-import sys
 
 import pytest
 from answerers import by_prompt
-from project import CALLS_IN_ONE, CHECK, ONE, OUR_PLUGINS, SMALL, assert_usage_error, timeless
+from execnet import gateway_base
+from execnet.script import socketserver
+from forked import Forked
+from project import CALLS_IN_ONE, CHECK, LEAN_ENVIRONMENT, ONE, SMALL, assert_usage_error, timeless
 
 from llm_economist.scenarios.cells import CELLS, GROUPS
 from pytest_econ.controller.autoscale import workers_for
 from pytest_econ.controller.scheduler import first_hands
 
-LISTEN = """
-import socket, sys
-from execnet import gateway_base
-from execnet.script import socketserver
 
-socketserver.execmodel = gateway_base.get_execmodel("thread")
-listener = socket.socket(fileno=int(sys.argv[1]))
-socketserver.startserver(listener, loop=True)
-"""
+def serve(listener):
+    socketserver.execmodel = gateway_base.get_execmodel("thread")
+    socketserver.startserver(listener, loop=True)
 
 
 @pytest.fixture
 def machines(project, tmp_path):
     """Options for two socket workers on loopback, each with a copy of the project in a folder of its own."""
     options, processes = ["--dist=load", "--max-worker-restart=0"], []
-    environment = os.environ | {"PYTEST_PLUGINS": OUR_PLUGINS}
     for name in ("one", "two"):
         folder = tmp_path / name
         folder.mkdir()
         for file in ("tox.ini", "test_cells.py"):
             (folder / file).write_bytes((project.path / file).read_bytes())
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            command = [sys.executable, "-c", LISTEN, str(listener.fileno())]
-            processes.append(subprocess.Popen(command, cwd=folder, env=environment, pass_fds=[listener.fileno()]))
+            processes.append(Forked(serve, listener, folder=folder, environment=os.environ | LEAN_ENVIRONMENT))
             options.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}//chdir={folder}")
     yield options
     for process in processes:
-        process.kill()
-        process.wait()
+        process.signal(signal.SIGKILL)
+        process.finish()
 
 
 def test_remote_workers_give_the_records_and_reports_of_a_local_run(project, server, machines, tmp_path):
@@ -132,7 +127,6 @@ def pytest_sessionfinish(session):
 
 def test_the_end_of_the_run_does_not_cut_short_a_worker_that_is_closing(project):
     project.write("conftest.py", SLOW_TO_CLOSE)
-    process = project.start(*ONE, "-n", "1")
-    output = process.communicate()[0]
-    assert process.returncode == 0, output
+    status, output = project.start(*ONE, "-n", "1").finish()
+    assert status == 0, output
     assert (project.path / "closed").exists()

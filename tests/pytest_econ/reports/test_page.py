@@ -3,11 +3,10 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from project import start_pytest
 
 from llm_economist.calls.call import Usage
 from llm_economist.scenarios.cells import MISTAKES, find_cells
@@ -35,11 +34,9 @@ def decide(turn):
 
 
 def play(folder, *options, models):
-    command = [sys.executable, "-m", "pytest", "--pyargs", "pytest_econ", "--tb=no", "--assert=plain"]
-    command += ["--econ-dir=run", "--econ-seeds=8", *options, *(f"--econ-model={model}" for model in models)]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ECON_", "PYTEST_"))}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
-    assert done.returncode in (0, 1), done.stdout + done.stderr
+    options = ["--pyargs", "pytest_econ", "--tb=no", "--econ-dir=run", "--econ-seeds=8", *options]
+    status, output = start_pytest(folder, *options, *(f"--econ-model={model}" for model in models)).finish()
+    assert status in (0, 1), output
     return RunFolder(folder / "run")
 
 

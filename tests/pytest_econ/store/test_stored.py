@@ -104,7 +104,7 @@ def test_a_cell_may_gain_a_field(project, first_release):
     """The stored files lack every field after `prompt_algo`, and this one too."""
     project.write("conftest.py", NEW_FIELD)
     process = project.start("--econ-replay=run", "--econ-baseline=run/baseline.json")
-    assert "3 passed" in process.communicate()[0]
+    assert "3 passed" in process.finish()[1]
 
 
 NEW_FIELD = """
