@@ -5,6 +5,14 @@ import os
 import pytest
 from xdist.scheduler import LoadFileScheduling
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin in each of the processes that the tests start
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, since some tests wait."""
+    return None if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else min(8, (os.cpu_count() or 1) + 1)
+
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
@@ -20,6 +28,7 @@ def imported_for_good():
     for name in ALL_THAT_A_RUN_IMPORTS:
         importlib.import_module(name)
     gc.freeze()  # or every collection in hundreds of runs walks through those modules
+    bytes(2**24)  # once glibc has freed so large a block, it stops giving back the pages of each NumPy temporary
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -34,7 +34,6 @@ FEW_PLUGINS = ["--disable-plugin-autoload", "--assert=plain", *(f"-pno:{name}" f
 LEAN_ENVIRONMENT = {
     "PYTEST_PLUGINS": "pytest_econ.plugin,xdist.plugin",
     "PYDANTIC_DISABLE_PLUGINS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
 }
 
 

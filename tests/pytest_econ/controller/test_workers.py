@@ -88,10 +88,11 @@ def test_those_with_the_shortest_first_tests_get_the_longest_second_ones():
 
 
 def test_auto_starts_the_workers_that_it_counted_unless_told(project, server, monkeypatch):
-    options = [*server.options(), *SMALL, "-k", "stackelberg and not seed8", "-n", "auto", "test_cells.py"]
-    assert "2 workers [2 items]" in project.run(*options).text
+    project.write("conftest.py", "import pytest\ndef pytest_xdist_setupnodes(specs): pytest.exit(f'{len(specs)} start')")
+    options = [*server.options(), *SMALL, "-k", "(stackelberg or personas) and not seed8", "-n", "auto", "test_cells.py"]
+    assert "4 start" in project.run(*options).text
     monkeypatch.setenv("PYTEST_XDIST_AUTO_NUM_WORKERS", "1")
-    assert "1 worker [2 items]" in project.run(*options).text
+    assert "1 start" in project.run(*options).text
 
 
 def test_the_longest_episode_goes_first(project, server):
