@@ -1,11 +1,13 @@
 """The entry point: options, the marker and the fixture. It costs a project with no episodes next to nothing."""
 
 from collections.abc import Generator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_econ.config import sources
+from pytest_econ.config.options import RUNS_FOLDER
 from pytest_econ.controller import gateway
 from pytest_econ.exchange.link import Link
 from pytest_econ.imports import slow_imports
@@ -49,6 +51,11 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
     return gateway.auto_workers(config)
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Every worker would walk through every journal of every past run."""
+    return (collection_path.name == RUNS_FOLDER and collection_path.parent == config.rootpath) or None
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -8,6 +8,7 @@ from llm_economist.text import printable
 from pytest_econ.analysis.merge import merge
 from pytest_econ.analysis.verdict import gates_of, judge, status_of, unfinished
 from pytest_econ.commands.stored_run import StoredRun, report_of
+from pytest_econ.config.options import RUNS_FOLDER
 from pytest_econ.reports.failures import failures
 from pytest_econ.reports.terminal import summary_lines
 from pytest_econ.reports.writer import write_reports
@@ -15,7 +16,7 @@ from pytest_econ.store.baseline import read_baseline
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import BaselineInForce, Manifest
 
-MERGED_FOLDER = Path("econ-runs/merged")
+MERGED_FOLDER = Path(RUNS_FOLDER, "merged")
 MOST_FAILURES = 20
 
 

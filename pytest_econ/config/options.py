@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 from pytest_econ.config import values
 from pytest_econ.config.values import number, one_of, several, switch, whole
 
+RUNS_FOLDER = "econ-runs"
+
 
 class Later(Enum):
     """What becomes of an option when its run is resumed or replayed."""
@@ -105,7 +107,7 @@ class Options:
     max_calls: int | None = _option(None, whole(1), "N", "stop the run at this many calls", Later.FORGOTTEN)
     estimate: bool = _option(False, switch, None, "print calls, tokens and dollars, and call nothing", Later.FORGOTTEN)
     dir: Path | None = _option(
-        None, Path, "DIR", "this run's folder (default: a new one under econ-runs/)", Later.FIRST_RUN_ONLY)
+        None, Path, "DIR", f"this run's folder (default: a new one under {RUNS_FOLDER}/)", Later.FIRST_RUN_ONLY)
     json: Path | None = _option(
         None, Path, "PATH", "the JSON report (default: report.json in the run's folder)", Later.FORGOTTEN)
     resume: Path | None = _option(

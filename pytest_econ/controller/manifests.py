@@ -9,6 +9,7 @@ from importlib import metadata
 
 from llm_economist.errors import SetupError
 from llm_economist.files import relative
+from pytest_econ.config.options import RUNS_FOLDER
 from pytest_econ.config.resolve import stored_choices
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller.baselines import baselines_in_force
@@ -49,7 +50,7 @@ def folder_for(settings: Settings, manifest: Manifest) -> RunFolder:
     if options.resume:
         return RunFolder(options.resume)
     folder = RunFolder(
-        options.dir or settings.root / "econ-runs" / (_new_id("-replay") if options.replay else manifest.id)
+        options.dir or settings.root / RUNS_FOLDER / (_new_id("-replay") if options.replay else manifest.id)
     )
     if folder.has_journals():
         raise SetupError(f"{folder.path} holds a paid run; go on with --econ-resume, or choose another --econ-dir")

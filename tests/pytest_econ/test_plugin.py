@@ -226,6 +226,12 @@ def test_nothing_is_called_or_written_unless_an_episode_runs(project, server, op
     assert not (project.path / "econ-runs").exists()
 
 
+def test_past_runs_are_not_searched_for_tests(project):
+    for folder in ("econ-runs/past", "tests/econ-runs"):
+        project.write(f"{folder}/test_{folder[0]}.py", "def test(): pass")
+    project.run(*ONE).assert_outcomes(passed=2)
+
+
 def test_json_schema_holds_each_question_to_its_answers(project, server):
     project.run(*server.options(), *SMALL, "-k", "democratic and seed8", "--econ-response-format=json_schema")
     schemas = {r.key: r.body["response_format"]["json_schema"]["schema"] for r in server.requests}

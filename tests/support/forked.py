@@ -1,4 +1,4 @@
-"""A process to signal or to kill, without a second of imports: it is forked from one that has done them."""
+"""Processes without a second of imports each: they are forked from one that has done them."""
 
 import gc
 import multiprocessing
@@ -6,6 +6,8 @@ import os
 import pkgutil
 import sys
 import tempfile
+
+from execnet.gateway_base import Popen2IO
 
 import llm_economist
 import pytest_econ
@@ -26,9 +28,7 @@ class Forked:
 
     def __init__(self, main, *arguments, folder, environment):
         self._output = tempfile.NamedTemporaryFile("r", encoding="utf-8", errors="replace")  # noqa: SIM115
-        self._process = _FORKS.Process(target=_enter, args=(main, arguments, folder, environment, self._output.name))
-        self._process.daemon = True  # a test that fails leaves it behind
-        self._process.start()
+        self._process = _fork(folder, environment, _printing_to, self._output.name, main, *arguments)
         self.pid = self._process.pid
 
     def signal(self, number):
@@ -45,12 +45,44 @@ class Forked:
         return status, output
 
 
-def _enter(main, arguments, folder, environment, output):
+class ForkedWorker(Popen2IO):
+    """Stands in for execnet's `Popen2IOMaster`, which starts an interpreter for each local xdist worker."""
+
+    def __init__(self, command, execmodel):
+        (its_input, writer), (reader, its_output) = _FORKS.Pipe(duplex=False), _FORKS.Pipe(duplex=False)
+        with its_input, writer, reader, its_output:
+            self._process = _fork(os.curdir, dict(os.environ), _working, command[-1], its_input, its_output)
+            super().__init__(_file(writer, "wb"), _file(reader, "rb"), execmodel)
+        self.wait, self.kill = self._process.join, self._process.kill
+
+
+def _fork(folder, environment, main, *arguments):
+    process = _FORKS.Process(target=_enter, args=(folder, environment, main, arguments), daemon=True)
+    process.start()
+    return process
+
+
+def _enter(folder, environment, main, arguments):
     gc.freeze()
-    os.setpgid(0, 0)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    main(*arguments)
+
+
+def _printing_to(file, main, *arguments):
+    os.setpgid(0, 0)
     for descriptor in (1, 2):
-        os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), descriptor)
+        os.dup2(os.open(file, os.O_WRONLY | os.O_APPEND), descriptor)
     sys.exit(int(main(*arguments)))
+
+
+def _working(program, its_input, its_output):
+    os.dup2(its_input.fileno(), 0)
+    os.dup2(its_output.fileno(), 1)
+    sys.stdin = _file(its_input, "r")
+    exec(program, {})
+
+
+def _file(connection, mode):
+    return os.fdopen(os.dup(connection.fileno()), mode)

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from forked import Forked
+from forked import Forked, ForkedWorker
 
 from pytest_econ.cli import main
 
@@ -58,7 +58,8 @@ class Project:
         """In this process, which is quick. The result also has `text` and, if one was written, `report`."""
         self._runs += 1
         path = self.path / f"report{self._runs}.json"
-        with mock.patch.dict(os.environ, LEAN_ENVIRONMENT):
+        forked_workers = mock.patch("execnet.gateway_io.Popen2IOMaster", ForkedWorker)
+        with mock.patch.dict(os.environ, LEAN_ENVIRONMENT), forked_workers:
             result = self.pytester.runpytest_inprocess(*FEW_PLUGINS, f"--econ-json={path}", *arguments)
         result.text = "\n".join(result.outlines + result.errlines)
         result.report = read_json(path) if path.exists() else None
@@ -72,6 +73,7 @@ class Project:
             return main(list(arguments)), printed.getvalue()
 
     def start(self, *arguments, **how):
+        """In a process of its own, to signal. Any workers are new interpreters."""
         return start_pytest(self.path, *arguments, **how)
 
     def run_afresh(self, *arguments):

@@ -88,11 +88,19 @@ def test_those_with_the_shortest_first_tests_get_the_longest_second_ones():
 
 
 def test_auto_starts_the_workers_that_it_counted_unless_told(project, server, monkeypatch):
-    project.write("conftest.py", "import pytest\ndef pytest_xdist_setupnodes(specs): pytest.exit(f'{len(specs)} start')")
-    options = [*server.options(), *SMALL, "-k", "(stackelberg or personas) and not seed8", "-n", "auto", "test_cells.py"]
-    assert "4 start" in project.run(*options).text
+    project.write("conftest.py", "import pytest\ndef pytest_xdist_setupnodes(specs): pytest.exit(f'{len(specs)} up')")
+    options = [
+        *server.options(),
+        *SMALL,
+        "-k",
+        "(stackel or personas) and not seed8",
+        "-n",
+        "auto",
+        "test_cells.py",
+    ]
+    assert "4 up" in project.run(*options).text
     monkeypatch.setenv("PYTEST_XDIST_AUTO_NUM_WORKERS", "1")
-    assert "1 start" in project.run(*options).text
+    assert "1 up" in project.run(*options).text
 
 
 def test_the_longest_episode_goes_first(project, server):
