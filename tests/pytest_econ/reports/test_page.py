@@ -18,8 +18,10 @@ from pytest_econ.store.comparisons import Comparison, GateResult
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.records import CaseKey, Exhibit
 
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
 sync_api = pytest.importorskip("playwright.sync_api")
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
 
 DESKTOP, PHONE = 1280, 390
 ORACLE, RANDOM, AGENT = "scripted:oracle", "scripted:random", "py:agent.py:decide"
@@ -71,7 +73,7 @@ def regression(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
         yield browser
         browser.close()
 
