@@ -43,7 +43,7 @@ def pytest_configure(config: pytest.Config) -> None:
         entrance = gateway.Gateway(config)
         config.pluginmanager.register(entrance, "econ-gateway")
         link = entrance.local_link()
-        if any(word.startswith("--econ-") for word in sources.typed_arguments(config)):
+        if sources.is_any_typed(config):
             entrance.controller().check_settings()
     config.stash[_LINK] = link
 

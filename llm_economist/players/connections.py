@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from llm_economist.calls.call import Transport
@@ -43,12 +43,15 @@ class Connections:
         return Caller(model, transport, self._meter, descriptors)
 
     @contextlib.contextmanager
-    def responders(self, sitting: Sitting, journal: Journal | None = None) -> Iterator[Responders]:
+    def responders(
+        self, sitting: Sitting, journal: Journal | None = None, on_retry: Callable[[], None] = lambda: None
+    ) -> Iterator[Responders]:
         """For one episode."""
 
         def responder(model: Model) -> Caller:
             caller = self.caller(model)
             caller.journal, caller.on_timeout = journal, sitting.receipt.note_timeout
+            caller.on_retry = lambda fault, pause: on_retry()
             return caller
 
         try:

@@ -61,6 +61,10 @@ def typed_arguments(config: pytest.Config) -> list[str]:
     return [f"{word}={value}" if value is not None else word for word, value in _pair(config.invocation_params.args)]
 
 
+def is_any_typed(config: pytest.Config) -> bool:
+    return any(word.startswith("--econ-") for word in typed_arguments(config))
+
+
 def is_typed(config: pytest.Config, name: str) -> bool:
     """For this run alone, as opposed to for the whole project."""
     return any(word.partition("=")[0] == flag(name) for word, _ in _pair(_for_this_run(config)))

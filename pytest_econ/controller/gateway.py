@@ -91,6 +91,14 @@ class Gateway:
             self._controller.judge_whole_run(session)
         return result
 
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
+        is_planned = self._controller and self._controller.desk.planned
+        is_quiet = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if is_quiet and not is_planned and not self._config.option.setuponly and sources.is_any_typed(self._config):
+            terminalreporter.write_line(
+                "econ: no selected test uses the episode fixture; for the packaged suite, add --pyargs pytest_econ"
+            )
+
     def _start(self) -> None:
         if self._controller and self._controller.desk.planned:
             remote = sum(map(_is_remote, self._places))

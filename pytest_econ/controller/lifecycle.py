@@ -66,7 +66,8 @@ class Run:
         self._share()
         selected = {case.key for case in self.cases}
         self._unselected = dict.fromkeys(case for case in (earlier.cases if earlier else ()) if case not in selected)
-        self.outcomes = Outcomes(plan, settings, self._earlier_records(), self._with_usage)
+        earlier_records = self._earlier_records() if settings.options.resume else []
+        self.outcomes = Outcomes(plan, settings, earlier_records, self._with_usage)
 
     def planned_calls(self) -> int:
         kinds = {model.name: kind_of(model) for model in self.settings.models}
@@ -241,7 +242,7 @@ class Run:
     def _earlier_records(self) -> list[Record]:
         """At today's prices. Stricter thresholds apply to them at once, but only its own test can clear a failure."""
         options, gates, records = self.settings.options, gates_of(self.manifest), []
-        for case, repeats in by_case(self.folder.read_records() if options.resume else ()).items():
+        for case, repeats in by_case(self.folder.read_records()).items():
             if case in self._unselected:
                 repeats = list(map(self._with_usage, repeats))
             if "thresholds" in verdicts_on(repeats).values() and not has_failed(repeats) and scored(repeats) == repeats:

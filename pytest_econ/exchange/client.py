@@ -68,6 +68,9 @@ class Client:
     def throttle(self, model: str) -> None:
         self._own_ledger.throttle(model) if self._own_ledger else self._link.tell("throttle", model)
 
+    def retry(self) -> None:
+        self._link.tell("retry")
+
     def release(self, model: str, usage: Usage | None, gave_up: bool) -> None:
         if self._own_ledger:
             self._own_ledger.release(model, usage, gave_up)

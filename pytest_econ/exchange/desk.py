@@ -135,12 +135,13 @@ class Desk:
     def on_throttle(self, peer: Peer, model: str) -> None:
         self._open.ledger.throttle(model)
 
+    def on_retry(self, peer: Peer) -> None:
+        self.tally.retries += 1
+
     def on_release(self, peer: Peer, model: str, used: tuple[Any, ...] | None, gave_up: bool) -> None:
         usage = Usage(*used) if used else None
         if usage:
             self.tally.add(usage)
-        elif not self._aborted:
-            self.tally.retries += 1
         if peer.remote_place is None:
             self._open.ledger.release(model, usage, gave_up, peer)
         elif usage:

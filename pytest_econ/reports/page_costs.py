@@ -46,13 +46,9 @@ def cost_chart(report: Report) -> CostChart:
 
 
 def _why_left_out(report: Report, model: str, records: Sequence[Record]) -> str | None:
-    cells = dict.fromkeys(row.cell for row in report.matrix)
     complete = {row.cell for row in report.matrix if row.model == model and row.is_complete}
-    if lacking := [cell for cell in cells if cell not in complete]:
+    if lacking := [cell for cell in report.run.cells if cell not in complete]:
         return f"scores are missing in {first_few(lacking)}"
-    # A cell that no model finished has no row at all.
-    if not cells or any(all(f"-{cell}-seed" not in test for cell in cells) for test in report.run.missing):
-        return "no model finished every cell"
     if any(record.usage.cost_usd is None for record in records):
         return "the cost is unknown"
     return "no episode has a lift" if all(record.lift is None for record in records) else None

@@ -41,6 +41,8 @@ class RunInfo(RunFacts):
     versions: dict[str, str | None]
     settings: dict[str, Any]
     models: list[ModelFacts]
+    cells: list[str] = []
+    """Those that were planned, whether or not they were played."""
 
 
 class Report(BaseModel):
@@ -61,13 +63,14 @@ class Report(BaseModel):
 
 
 def build_report(manifest: Manifest, records: Sequence[Record], facts: RunFacts) -> Report:
-    seats = seat_models(manifest, records)
+    seats, planned = seat_models(manifest, records), {case.cell for case in manifest.cases}
     return Report(
         run=RunInfo(
             **dict(facts),
             **manifest.model_dump(include={"id", "started", "versions"}),
             settings=manifest.choices | {"failure_cost": manifest.failure_cost},
             models=[_facts(model, manifest) for model in manifest.models],
+            cells=[name for name in manifest.cells if name in planned],
         ),
         episodes=list(records),
         matrix=build_matrix(manifest, records),

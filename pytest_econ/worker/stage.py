@@ -115,7 +115,7 @@ class Stage:
 
     async def _play(self, case: Case, sitting: Sitting) -> Played:
         model, journal = self._settings.model(case.model), await self._client.journal(case.model, sitting.occasion)
-        with self._connections.responders(sitting, journal) as live:
+        with self._connections.responders(sitting, journal, self._client.retry) as live:
             responders = partial(Replayer, journal) if self._settings.mode == "replay" else live
             return await play_episode(model, sitting, responders, lambda step: self._client.steps(1))
 

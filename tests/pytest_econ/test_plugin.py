@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from answerers import by_prompt
-from loopback import after, completion, drop, error, steady
+from loopback import after, at, completion, drop, error, steady
 from project import CALLS_IN_ONE, CALLS_IN_SMALL, CHECK, ONE, SMALL, assert_usage_error, printed_command, timeless
 
 import pytest_econ
@@ -42,6 +42,7 @@ def test_random_play_fails_and_each_failure_says_why_and_how_to_rerun(project):
     assert result.parseoutcomes()["failed"] == len(failed) > 12
     assert all(f"lift {e['lift']:.3f} is " in e["reason"] and "short of 0.5" in e["reason"] for e in failed)
     assert "never settled" in result.text
+    assert "--pyargs" not in result.text
     assert "why: pytest-econ explain econ-runs/" in result.text
     project.run(*printed_command(result.text, "rerun")).assert_outcomes(failed=1, deselected=5)
 
@@ -226,6 +227,12 @@ def test_nothing_is_called_or_written_unless_an_episode_runs(project, server, op
     assert not (project.path / "econ-runs").exists()
 
 
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_options_that_reach_no_episode_get_a_hint(project, workers):
+    project.write("test_cells.py", "def test_other(): pass")
+    assert "add --pyargs pytest_econ" in project.run("--econ-cells=quick", "-n", workers).text
+
+
 def test_past_runs_are_not_searched_for_tests(project):
     for folder in ("econ-runs/past", "tests/econ-runs"):
         project.write(f"{folder}/test_{folder[0]}.py", "def test(): pass")
@@ -327,6 +334,12 @@ def test_a_fifth_of_calls_failing_gives_the_records_of_a_clean_run(project, serv
     rough = project.run(*options, "--econ-timeout=0.2")
     assert timeless(rough.episodes) == timeless(clean.episodes)
     assert rough.report["run"]["retries"] > 10
+
+
+@pytest.mark.parametrize(("fault", "retries"), [(error(500, "oops"), 1), (error(402, "no credit"), 0)])
+def test_only_a_try_that_is_made_again_is_a_retry(project, server, fault, retries):
+    server.respond = at(5, lambda request: fault)
+    assert project.run(*server.options(), *ONE).report["run"]["retries"] == retries
 
 
 @pytest.mark.parametrize("workers", ["0", "1"])

@@ -327,7 +327,7 @@ def test_the_cost_chart_draws_only_what_can_be_compared(show, games):
     ]
     page = show(report_with(games, {"stopped": priced}, also_planned=[CaseKey("stopped", "planner_laffer", 8)]))
     assert page.locator("#costs figure").count() == 0
-    assert "no model finished every cell" in texts(page, "#costs")[0]
+    assert "scores are missing in planner_laffer" in texts(page, "#costs")[0]
 
 
 def test_hostile_text_stays_text(show, drills):
