@@ -7,6 +7,8 @@ their records, and `store`, `analysis`, `reports` and `commands` know nothing of
 
 from typing import TYPE_CHECKING, Any
 
+from pytest_econ.imports import slow_imports
+
 if TYPE_CHECKING:
     from pytest_econ.worker.fixture import Episode
 
@@ -16,6 +18,7 @@ __all__ = ["Episode"]
 def __getattr__(name: str) -> Any:
     if name != "Episode":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from pytest_econ.worker.fixture import Episode
+    with slow_imports():
+        from pytest_econ.worker.fixture import Episode
 
     return Episode

@@ -43,8 +43,6 @@ def pytest_configure(config: pytest.Config) -> None:
         entrance = gateway.Gateway(config)
         config.pluginmanager.register(entrance, "econ-gateway")
         link = entrance.local_link()
-        if sources.is_any_typed(config):
-            entrance.controller().check_settings()
     config.stash[_LINK] = link
 
 

@@ -4,3 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+
+
+def mean(values: Floats) -> Floats:
+    """Over workers. For a few of them, `np.mean` spends most of its time on its arguments."""
+    return np.asarray(values.sum(axis=-1) / values.shape[-1])

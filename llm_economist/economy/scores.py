@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from llm_economist.economy import Floats
+from llm_economist.economy import Floats, mean
 from llm_economist.economy.labor import MAX_HOURS
 
 
@@ -11,11 +11,11 @@ def social_welfare(utility: Floats, income: Floats) -> Floats:
 
 
 def welfare(utility: Floats, income: Floats) -> Floats:
-    return np.asarray(np.clip(utility / np.maximum(income, 1), 0, 1).mean(axis=-1))
+    return mean((utility / np.maximum(income, 1)).clip(0, 1))
 
 
 def productivity(hours: Floats) -> Floats:
-    return np.asarray(hours.mean(axis=-1) / MAX_HOURS)
+    return mean(hours) / MAX_HOURS
 
 
 def gini(values: Floats) -> Floats:

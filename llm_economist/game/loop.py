@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from llm_economist.economy import Floats, scores
+from llm_economist.economy import Floats, mean, scores
 from llm_economist.economy.population import stream
 from llm_economist.economy.tax import revise
 from llm_economist.game.history import Accounts, History, Step
@@ -128,7 +128,7 @@ class StepLoop:
         goals = world.worker_goal(accounts), float(world.planner_goal(accounts))
         step = Step(index, accounts, *goals, satisfied, self._leader)
         self.history = self.history.after(step, self._rules.history_len)
-        series.hours.append(float(accounts.hours.mean()))
+        series.hours.append(float(mean(accounts.hours)))
         series.rates.append(accounts.rates.tolist())
         series.welfare.append(float(scores.welfare(accounts.utility, accounts.income)))
         series.swf.append(float(scores.social_welfare(accounts.utility, accounts.income)))

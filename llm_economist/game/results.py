@@ -1,6 +1,5 @@
 """What an episode comes to."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, Literal
@@ -50,8 +49,8 @@ class Decisions(Counts):
                 counts.reasked += answer.reasked
                 counts.unanswered += not answer.usable
                 counts.out_of_range += answer.out_of_range
-        for reason, count in Counter(reason for answer in odd for reason in answer.problems).items():
-            self.unusable_replies[reason] = self.unusable_replies.get(reason, 0) + count
+        for reason in (reason for answer in odd for reason in answer.problems):
+            self.unusable_replies[reason] = self.unusable_replies.get(reason, 0) + 1
 
     def too_often_unanswered(self) -> dict[Kind, Counts]:
         return {

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from llm_economist.economy import Floats
+from llm_economist.economy import Floats, mean
 from llm_economist.economy.labor import Disutility
 from llm_economist.economy.tax import income_tax
 from llm_economist.game.history import Accounts
@@ -67,7 +67,7 @@ class World(ABC):
     def settle(self, rates: Floats, hours: Floats, satisfied: Floats | None = None) -> Accounts:
         income = self.skills * hours
         tax = income_tax(income, self.brackets, rates)
-        rebate = tax.mean(axis=-1, keepdims=True)
+        rebate = mean(tax)[..., None]
         consumption = income - tax + rebate
         unscaled = consumption - self.cost.of(hours)
         utility = unscaled if satisfied is None else np.where(satisfied, unscaled, DISSATISFIED * unscaled)

@@ -11,6 +11,8 @@ CONFIDENCE = 0.95
 
 
 def t_quantile(probability: float, degrees_of_freedom: float) -> float:
+    if degrees_of_freedom == 2:  # the default three seeds, which have a closed form
+        return (2 * probability - 1) / math.sqrt(2 * probability * (1 - probability))
     from scipy.special import stdtrit  # slow to import, and most runs never need it
 
     return float(stdtrit(degrees_of_freedom, probability))

@@ -52,6 +52,20 @@ class Gateway:
         elif self._controller:
             self._controller.desk.on_leave(peer)
 
+    def pytest_configure(self) -> None:
+        """Scripts' workers do not wait for this: loading the controller is a fifth of their run."""
+        if not self._config.getoption("tx", None) or _may_call_a_model(self._config):
+            self._check_typed_options()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        if self._places and (sources.is_any_typed(self._config) or _is_our_suite(self._config)):
+            self.controller()  # while the workers start, and not once they ask
+
+    def _check_typed_options(self) -> None:
+        if sources.is_any_typed(self._config):
+            self.controller().check_settings()
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         """A module that skips itself shows no tests, so only its text says whether it has episodes."""
         if report.skipped and (file := self._config.rootpath / report.fspath).is_file():
@@ -103,7 +117,9 @@ class Gateway:
         if self._controller and self._controller.desk.planned:
             remote = sum(map(_is_remote, self._places))
             self._controller.start(remote, has_local_workers=remote < len(self._places) or not remote)
-        elif sources.is_typed(self._config, "baseline") or (
+            return
+        self._check_typed_options()
+        if sources.is_typed(self._config, "baseline") or (
             self._skipped_episodes and "baseline" in sources.from_either(self._config)
         ):
             raise pytest.UsageError("--econ-baseline: no test that uses the episode fixture is selected")
@@ -113,7 +129,7 @@ def auto_workers(config: pytest.Config) -> int | None:
     """For `-n auto`. None leaves the choice to xdist."""
     if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or config.option.collectonly:
         return None
-    is_our_suite = bool(config.args) and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}
+    is_our_suite = _is_our_suite(config)
     if _may_call_a_model(config):
         with slow_imports():
             from pytest_econ.controller.autoscale import workers_for_waiting
@@ -121,6 +137,10 @@ def auto_workers(config: pytest.Config) -> int | None:
         if workers := workers_for_waiting(config):
             return workers if is_our_suite else max(workers, os.cpu_count() or 1)
     return min(os.cpu_count() or 1, MOST_FOR_SCRIPTS) if is_our_suite else None
+
+
+def _is_our_suite(config: pytest.Config) -> bool:
+    return bool(config.args) and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}
 
 
 def _may_call_a_model(config: pytest.Config) -> bool:

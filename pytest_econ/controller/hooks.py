@@ -140,7 +140,7 @@ class Controller:
         session.exitstatus = _exit_status(session.exitstatus, halts, run)
         notes = [f"stopped: {reason}" for reason in dict.fromkeys(map(str, halts))]
         try:
-            with slow_imports():  # an interval needs SciPy
+            with slow_imports():  # the page's templates, and perhaps SciPy
                 report = run.finish(session.exitstatus, notes)
             self._summary = terminal.summary_lines(report, advice.shown(run.folder.path, self._config))
         except EconError as error:

@@ -1,6 +1,5 @@
 """Writes a report in each of its forms. The page is imported late, since no worker starts until this module is."""
 
-import importlib
 from pathlib import Path
 
 from pytest_econ.reports.markdown import render_markdown
@@ -9,10 +8,9 @@ from pytest_econ.store.files import write_atomically
 
 
 def load_ahead() -> None:
-    """What a report takes a third of a second to load. Best done while a run waits, and not after a Ctrl-C."""
+    """Best done while a run waits, and not at its end or after a Ctrl-C."""
     from pytest_econ.reports.html import templates
 
-    importlib.import_module("scipy.special")  # for its intervals
     templates()
 
 

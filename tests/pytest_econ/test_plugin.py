@@ -201,6 +201,12 @@ def test_bad_input_is_one_line_before_any_call(project, server, options, words):
     assert not (project.path / "econ-runs").exists()
 
 
+@pytest.mark.parametrize("test", ["def test(episode): pass", "def test(): pass"])
+def test_bad_input_for_a_script_on_workers_is_one_line_with_or_without_an_episode(project, test):
+    project.write("test_cells.py", test)
+    assert_usage_error(project.run("--econ-seeds=x", "-n", "1"), "--econ-seeds", "'x'")
+
+
 @pytest.mark.parametrize("marker", ['cells=["nope"]', "seeds=[-1]", "cells=[]", 'cell=["workers_saez"]', '"hard"'])
 def test_a_bad_marker_is_a_usage_error(project, marker):
     project.write("test_cells.py", f"import pytest\n@pytest.mark.econ({marker})\ndef test_own(episode): pass")
