@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from llm_economist.players.kinds import kind_of, play_episode
 from llm_economist.players.scripted import DEFAULT_PLAYER
 from llm_economist.scenarios.cells import CELLS, Cell
 from llm_economist.scenarios.yardstick import Yardstick
+from llm_economist.signals import run_in_new_loop
+from llm_economist.threads import in_daemon_thread
 from llm_economist.wording.versions import LATEST_WORDING, WORDINGS
 
 
@@ -66,9 +69,9 @@ def _wait_for(run: Coroutine[Any, Any, Result]) -> Result:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(run)
+        return run_in_new_loop(run)
     with ThreadPoolExecutor(1) as thread:  # a notebook's loop is busy with this very call
-        return thread.submit(asyncio.run, run).result()
+        return thread.submit(run_in_new_loop, run).result()
 
 
 async def _run(cell: Cell, sitting: Sitting, model: Model, function: Agent | None) -> Result:
@@ -85,4 +88,5 @@ async def _run(cell: Cell, sitting: Sitting, model: Model, function: Agent | Non
     finally:
         await connections.close()
     usage = sum((checked.usage for checked in checks.values()), sitting.receipt.usage)
-    return Result(**dict(played), **Yardstick.of(sitting.scenario).placing(played.score), usage=usage)
+    yardstick = await in_daemon_thread(partial(Yardstick.of, sitting.scenario))
+    return Result(**dict(played), **yardstick.placing(played.score), usage=usage)

@@ -17,6 +17,7 @@ from llm_economist.players.connections import Connections
 from llm_economist.players.kind import ROLES, CalledKind
 from llm_economist.players.kinds import kind_of
 from llm_economist.scenarios.cells import Cell
+from llm_economist.signals import run_in_new_loop
 from pytest_econ.config.settings import Settings
 from pytest_econ.exchange.messages import Case, Share
 
@@ -52,7 +53,7 @@ class Preflight:
     def run(self, callees: Mapping[str, Callee], budget: Budget) -> dict[str, Checked | EconError]:
         """All at once. A wrong set-up ends the run; an outage or an empty account stops only that model."""
         try:
-            return asyncio.run(self._check_all(callees, budget)) if callees else {}
+            return run_in_new_loop(self._check_all(callees, budget)) if callees else {}
         except asyncio.CancelledError:
             raise Stopped("interrupted") from None
 

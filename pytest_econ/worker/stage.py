@@ -15,6 +15,7 @@ from llm_economist.players.kind import Sitting
 from llm_economist.players.kinds import kind_of, play_episode
 from llm_economist.scenarios.scenario import Scenario
 from llm_economist.scenarios.yardstick import Yardstick
+from llm_economist.signals import signals_raise_outside
 from llm_economist.threads import in_daemon_thread
 from pytest_econ.analysis.exhibits import exhibits_of
 from pytest_econ.analysis.gate import CONFIRMATIONS, Gate
@@ -44,17 +45,18 @@ class Stage:
         return gate if gate and gate.covers(case.cell.name, case.seed) else None
 
     def play(self, case: Case) -> list[Record]:
-        try:
-            return self._runner.run(self._play_case(case))
-        except asyncio.CancelledError:
-            raise Stopped("interrupted") from None
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt from None  # without the frames of the call in flight, which hold its key
-        finally:
-            self._cancel_tasks()
-            if leftovers := asyncio.all_tasks(self._loop):
-                self._loop.run_until_complete(asyncio.wait(leftovers))
-            self._client.leave()
+        with signals_raise_outside(self._loop):
+            try:
+                return self._runner.run(self._play_case(case))
+            except asyncio.CancelledError:
+                raise Stopped("interrupted") from None
+            except KeyboardInterrupt:
+                raise KeyboardInterrupt from None  # without the frames of the call in flight, which hold its key
+            finally:
+                self._cancel_tasks()
+                if leftovers := asyncio.all_tasks(self._loop):
+                    self._loop.run_until_complete(asyncio.wait(leftovers))
+                self._client.leave()
 
     def abort(self) -> None:
         """Drop the calls in flight. May be called from any thread."""

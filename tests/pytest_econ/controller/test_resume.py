@@ -211,6 +211,18 @@ def test_a_test_that_timed_out_still_shows_what_it_paid_for(project, server):
     assert (episode["outcome"], episode["usage"]["calls"]) == ("error", 6), output
 
 
+def test_a_timeout_while_a_reply_is_read_ends_that_test_and_no_other(project, server):
+    pytest.importorskip("pytest_timeout")
+    project.write(
+        "conftest.py",
+        "import alarm\ndef pytest_runtest_setup(item):\n"
+        "    if 'seed1' in item.name: alarm.signal_when(lambda name: name == '_read_ready')",
+    )
+    result = project.run(*server.options(), *SIX, "--econ-seeds=1,2", "-p", "pytest_timeout", "--timeout=600")
+    assert [(episode["seed"], episode["outcome"]) for episode in result.episodes] == [(1, "error"), (2, "passed")]
+    assert "Timeout" in result.text
+
+
 def test_calls_that_timed_out_are_counted_apart(project, server):
     held = hold_calls_after(server, CHECK)
     result = project.run(*server.options(), *ONE, "--econ-timeout=0.05")
