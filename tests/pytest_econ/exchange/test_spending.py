@@ -1,5 +1,7 @@
 """Limits on calls and dollars, prices, the estimate and live progress."""
 
+import asyncio
+import contextlib
 import os
 import pty
 import re
@@ -17,10 +19,22 @@ A_CENT_A_CALL = "[models.m]\nprice = { input = 50, output = 500 }"
 
 
 def test_the_limit_on_calls_in_flight_holds_across_workers(project, server):
-    limit = 4
+    limit = 4  # more than one episode's seats, and fewer than two's
+    full = asyncio.Event()
+
+    async def respond(request):
+        if server.in_flight >= limit:
+            asyncio.get_running_loop().call_later(0.1, full.set)  # time for a call too many to arrive
+        if request.number >= CHECK:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(full.wait(), 20)
+            full.set()
+        return steady()(request)
+
+    server.respond = respond
     server.latency = 0.01
-    result = project.run(*server.options(), *ONE, "--econ-seeds=1-6", "-n", "2", f"--econ-max-concurrent={limit}")
-    assert len(result.episodes) == 6
+    options = "--econ-seeds=1-6", "-n", "2", f"--econ-max-concurrent={limit}"
+    assert len(project.run(*server.options(), *ONE, *options).episodes) == 6
     assert server.most_in_flight == limit
 
 
@@ -119,6 +133,8 @@ def test_a_terminal_gets_progress_in_place(project, server, monkeypatch):
         output = b""
         while not re.search(rb" in \d+\.\d+s", output):
             output += os.read(ours, 4096)
+            if re.search(PROGRESS.encode(), output):
+                server.latency = 0
     os.close(ours)
     assert re.search(rf"\x1b\[K  {PROGRESS}\x1b\[\?7h\x1b8", output.decode())
 
