@@ -6,6 +6,7 @@ the length of the reply.
 
 import ast
 import contextlib
+import functools
 import json
 import re
 import warnings
@@ -56,7 +57,8 @@ def _values(key: str, text: str) -> list[Any]:
         found = _members(key, _JSON.decode(text))
     except (ValueError, RecursionError):
         sources = (source for source in _objects(text) if key in source.upper() and not _BLANK.search(source))
-        found = [value for source in sources for value in _members(key, _parse(source))]
+        parse = functools.cache(_parse)  # a model that is stuck repeats one object to its limit of tokens
+        found = [value for source in sources for value in _members(key, parse(source))]
     if not found:
         raise Unusable(Problem.NO_KEY)
     return found
