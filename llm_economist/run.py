@@ -88,5 +88,6 @@ async def _run(cell: Cell, sitting: Sitting, model: Model, function: Agent | Non
     finally:
         await connections.close()
     usage = sum((checked.usage for checked in checks.values()), sitting.receipt.usage)
+    # This can take minutes, and a signal takes effect only while the loop is free.
     yardstick = await in_daemon_thread(partial(Yardstick.of, sitting.scenario))
     return Result(**dict(played), **yardstick.placing(played.score), usage=usage)

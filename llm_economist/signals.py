@@ -24,21 +24,22 @@ def run_in_new_loop(work: Coroutine[Any, Any, T]) -> T:
         return runner.run(work)
 
 
+def cancel_tasks(loop: asyncio.AbstractEventLoop) -> None:
+    for task in asyncio.all_tasks(loop):
+        task.cancel()
+
+
 @contextlib.contextmanager
 def signals_raise_outside(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
     """A handler that raises in this block cancels the loop's tasks, and its exception is raised at the block's end."""
     caught: list[tuple[BaseException, asyncio.Handle]] = []
-
-    def cancel_tasks() -> None:
-        for task in asyncio.all_tasks(loop):
-            task.cancel()
 
     def catch(handler: Callable[[int, FrameType | None], object], number: int, frame: FrameType | None) -> None:
         try:
             handler(number, frame)
         except BaseException as error:
             signal.signal(number, handler)  # if the loop is stuck, a second signal still gets through
-            caught.append((error, loop.call_soon_threadsafe(cancel_tasks)))
+            caught.append((error, loop.call_soon_threadsafe(cancel_tasks, loop)))
 
     try:
         with contextlib.ExitStack() as handlers:

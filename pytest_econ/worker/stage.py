@@ -15,7 +15,7 @@ from llm_economist.players.kind import Sitting
 from llm_economist.players.kinds import kind_of, play_episode
 from llm_economist.scenarios.scenario import Scenario
 from llm_economist.scenarios.yardstick import Yardstick
-from llm_economist.signals import signals_raise_outside
+from llm_economist.signals import cancel_tasks, signals_raise_outside
 from llm_economist.threads import in_daemon_thread
 from pytest_econ.analysis.exhibits import exhibits_of
 from pytest_econ.analysis.gate import CONFIRMATIONS, Gate
@@ -70,8 +70,8 @@ class Stage:
             self._runner.run(self._connections.close())
 
     def _cancel_tasks(self) -> None:
-        for task in () if self._is_closing else asyncio.all_tasks(self._loop):
-            task.cancel()
+        if not self._is_closing:
+            cancel_tasks(self._loop)
 
     async def _play_case(self, case: Case) -> list[Record]:
         if self._aborted:
