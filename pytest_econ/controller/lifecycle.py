@@ -55,6 +55,7 @@ from pytest_econ.store.records import CaseKey, Record, by_case, scored
 from pytest_econ.store.upgrade import are_same_digests
 
 CANCEL_SECONDS = 2
+FIRST_CALLS_SECONDS = 0.3  # to send them, after which the processor is free to load what the reports need
 ROOM_TO_SPARE = 1.5  # prompts grow, and some questions are asked again
 
 
@@ -72,6 +73,8 @@ class Run:
         self._has_folder = False
         self._beginning = threading.Lock()
         self._opening: threading.Thread | None = None
+        self._loading_ahead = threading.Timer(FIRST_CALLS_SECONDS, slow_imports()(load_ahead))
+        self._loading_ahead.daemon = True
         self._preflight = preflight.Preflight(settings.root, settings.options.wording, lambda line: service.say(line))
 
         source = settings.options.resume or settings.options.replay
@@ -133,6 +136,7 @@ class Run:
         """Check the models and write the manifest, on a thread, since the workers' links must go on being served."""
         opened: Future[OpenRun] = Future()
         self._load_agents()
+        self._service.import_ahead()
 
         def open_or_fail() -> None:
             try:
@@ -140,10 +144,9 @@ class Run:
             except Exception as error:
                 self.setup_failure = None if isinstance(error, Stopped) else as_econ_error(error)
                 opened.set_exception(error)
-                return
-            if self._config.pluginmanager.has_plugin("dsession"):  # or this process is busy playing
-                with slow_imports():
-                    load_ahead()
+            else:
+                if self._callees or self._config.pluginmanager.has_plugin("dsession"):  # or it has no time to spare
+                    self._loading_ahead.start()
 
         context = contextvars.copy_context()  # a test module may have imported the agent, and set its variables
         self._opening = threading.Thread(target=context.run, args=[open_or_fail], daemon=True, name="econ-check")
@@ -152,6 +155,7 @@ class Run:
 
     def cancel_opening(self) -> None:
         self._preflight.cancel()
+        self._loading_ahead.cancel()
         if self._opening:
             self._opening.join(CANCEL_SECONDS)
 

@@ -43,10 +43,11 @@ class Client:
     def plan(self, plan: Plan) -> None:
         self._link.tell("plan", plan.model_dump_json())
 
-    def setup(self, meanwhile: Callable[[], None]) -> WorkerSetup:
-        """The first to ask sets off the check of the models, so this can take a while."""
-        asked = self._link.ask("setup")
-        meanwhile()
+    def ask_for_setup(self) -> Callable[[], WorkerSetup]:
+        """The first to ask sets off the check of the models. The function that is returned waits for the answer."""
+        return partial(self._setup_from, self._link.ask("setup"))
+
+    def _setup_from(self, asked: Future[Any]) -> WorkerSetup:
         setup = WorkerSetup.model_validate_json(_answer_of(asked))
         self._journals = RunFolder(Path(setup.journals))
         self._own_ledger = Ledger(setup.share.limits, setup.share.budget) if setup.share else None

@@ -18,14 +18,15 @@ from pytest_econ.analysis.thresholds import why_never_a_pass
 from pytest_econ.exchange.client import Client
 from pytest_econ.exchange.interrupts import shorten_traceback, treat_sigterm_as_interrupt
 from pytest_econ.exchange.link import Link
-from pytest_econ.exchange.messages import Case, Payload, Plan
+from pytest_econ.exchange.messages import Case, Payload, Plan, WorkerSetup
 from pytest_econ.imports import slow_imports
+from pytest_econ.kinds import all_views
 from pytest_econ.packaged import SUITE_FILE
 from pytest_econ.store.records import CaseKey, Record
 from pytest_econ.worker.cases import case_id, cases_for, cases_without_lift, cells_missed_by
 from pytest_econ.worker.fixture import Episode
 from pytest_econ.worker.play_ahead import CASE_FIXTURE, case_of, later_cases, why_serial
-from pytest_econ.worker.queue import CaseQueue
+from pytest_econ.worker.queue import CaseQueue, start_drawing
 from pytest_econ.worker.runner import CaseRunner
 
 _PAYLOAD = pytest.StashKey[Payload]()
@@ -142,10 +143,7 @@ class WorkerPlugin:
             pytest.skip("an episode is not played only to be set up")
         case = case_of(item)
         try:
-            queue = self._queue or self._open_queue()
-            if item.nodeid not in queue:
-                queue.add({test.nodeid: case_of(test) for test in (item, *self._to_play_ahead(item))})
-            records = queue.records_of(item.nodeid)
+            records = self._queue_with(item).records_of(item.nodeid)
         except EconError as error:
             raise pytest.fail.Exception(for_terminal(str(error)), pytrace=False) from None
         payload = item.stash[_PAYLOAD] = Payload(records=records)
@@ -176,12 +174,24 @@ class WorkerPlugin:
             items = [items[place] for place in self._client.dealt()]
         return later_cases(item, items[items.index(item) + 1 :]) if item in items else []
 
-    def _open_queue(self) -> CaseQueue:
-        config = self._config
-        self._setup = self._client.setup(meanwhile=self._import_ahead)
+    def _queue_with(self, item: pytest.Item) -> CaseQueue:
+        if self._queue and item.nodeid in self._queue:
+            return self._queue
+        cases = {test.nodeid: case_of(test) for test in (item, *self._to_play_ahead(item))}
+        drawn = {}
+        if self._queue is None:
+            wait_for_setup = self._client.ask_for_setup()
+            self._import_ahead()
+            drawn = start_drawing(cases)
+            self._queue = self._open_queue(wait_for_setup())
+        self._queue.add(cases, drawn)
+        return self._queue
+
+    def _open_queue(self, setup: WorkerSetup) -> CaseQueue:
+        config, self._setup = self._config, setup
         self._runner = CaseRunner(self._settings, self._setup, self._client, config.rootpath)
         processes = getattr(config, "workerinput", {}).get("workercount", 1)
-        queue = self._queue = CaseQueue(self._settings, self._runner, self._client, config.rootpath, processes)
+        queue = CaseQueue(self._settings, self._runner, self._client, config.rootpath, processes)
         config.add_cleanup(queue.close)
 
         def on_abort() -> None:
@@ -203,6 +213,7 @@ class WorkerPlugin:
         with slow_imports():
             for name in dict.fromkeys(modules):
                 importlib.import_module(name)
+            all_views()
 
     def _command(self, name: str, folder: str, case: Case) -> str:
         words = ["pytest-econ", name, folder, case.cell.name, str(case.seed)]

@@ -32,6 +32,12 @@ WIND_UP_SECONDS = 2
 SIGNAL_SECONDS = 0.1  # a signal that reaches another thread is handled only when pytest's thread wakes
 
 
+def start_drawing(cases: Mapping[str, Case]) -> dict[str, Future[Drawn]]:
+    """Begins to draw the first of these, which takes no call and so need not wait for the check of the models."""
+    first = itertools.islice(cases.items(), 2 * DRAWN_AHEAD)
+    return {test: DaemonThread.of(Drawn).submit(partial(Drawn, case)) for test, case in first}
+
+
 @dataclass(eq=False)
 class _Queued:
     """One test's case, which is also the `Meter` of its calls."""
@@ -97,8 +103,8 @@ class CaseQueue:
     def __contains__(self, test: str) -> bool:
         return test in self._tests
 
-    def add(self, cases: Mapping[str, Case]) -> None:
-        """`cases` are by the node ids of their tests, in the order in which those will run."""
+    def add(self, cases: Mapping[str, Case], drawn: Mapping[str, Future[Drawn]]) -> None:
+        """`cases` are by the node ids of their tests, in the order in which those will run. Some may be `drawn`."""
         for model in {case.model for case in cases.values()} - self._lines.keys():
             callees = [] if self._settings.mode == "replay" else kind_of(self._settings.model(model)).callees
             for callee in callees:
@@ -108,7 +114,7 @@ class CaseQueue:
         for test, case in cases.items():
             calls = repeats * sum(case.cell.calls.values())
             queued = _Queued(self, case, next(self._ranks), repeats * case.cell.widest_round, calls)
-            self._tests[test] = queued, self._thread.submit(self._play(queued))
+            self._tests[test] = queued, self._thread.submit(self._play(queued, drawn.get(test)))
 
     def _slots_of(self, callee: CalledKind, cases: Mapping[str, Case]) -> float:
         if callee.shares_slots_among_tests:
@@ -174,7 +180,7 @@ class CaseQueue:
         for early in (queued, *itertools.islice(line.waiting, DRAWN_AHEAD)):
             early.may_draw.set()
 
-    async def _play(self, queued: _Queued) -> list[Record]:
+    async def _play(self, queued: _Queued, drawing: Future[Drawn] | None) -> list[Record]:
         if self._is_aborted.is_set():
             raise Stopped("interrupted")
         case, line, queued.task = queued.case, self._lines[queued.case.model], asyncio.current_task()
@@ -184,7 +190,10 @@ class CaseQueue:
                 self._start(queued)
             await queued.may_draw.wait()
             # At the largest sizes this takes minutes, during which the other cases must go on.
-            drawn = await DaemonThread.of(self).run(partial(Drawn, case))
+            if drawing:
+                drawn = await asyncio.wrap_future(drawing)
+            else:
+                drawn = await DaemonThread.of(Drawn).run(partial(Drawn, case))
             await queued.may_start.wait()
             if line.slots:
                 await self.client.claim(queued.rank, case)

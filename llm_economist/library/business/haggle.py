@@ -72,7 +72,7 @@ def expected_gains(rules: dict[str, int], refused: list[int]) -> NDArray[np.floa
     return _gains(np.arange(MAX_OFFER + 1), np.array(floor), later, rules)
 
 
-@lru_cache(maxsize=16)  # the reference and each mistake play the same match
+@lru_cache(maxsize=64)  # a run plays each match of the default seeds many times
 def best_gains(**rules: int) -> list[NDArray[np.float64]]:
     """By the offers that are left, the best expected gain for each lowest price that the seller may still have."""
     prices = np.arange(rules["low"], rules["high"] + 1)

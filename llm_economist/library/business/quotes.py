@@ -77,7 +77,7 @@ def expected_costs(suppliers: tuple[Supplier, ...], fallback: int, left: list[st
     return {STOP: price} | {name: round(float(asking[NAMES.index(name), unasked, price]), 6) for name in left}
 
 
-@lru_cache(maxsize=16)  # the reference and each mistake play the same match
+@lru_cache(maxsize=32)  # a run plays each match of the default seeds many times
 def _costs_of_asking(suppliers: tuple[Supplier, ...], fallback: int) -> NDArray[np.float64]:
     """The axes are who is asked, the set of those not yet asked (one bit for each), and the best price so far."""
     prices, sets = np.arange(fallback + 1), np.arange(1 << len(suppliers))

@@ -68,7 +68,7 @@ def play(random: RandomState, number: int) -> Generator[Problem, float, float]:
     return round(float(payoff), 2)
 
 
-@lru_cache(maxsize=16)  # the reference and each mistake play the same match
+@lru_cache(maxsize=32)  # a run plays each match of the default seeds many times
 def expected_costs(means: tuple[int, ...], lead: int, holding: int, waiting: int) -> list[NDArray[np.float64]]:
     """For each week, the expected cost still to come of ordering up to each position, and ordering best after that."""
     costs: list[NDArray[np.float64]] = []
