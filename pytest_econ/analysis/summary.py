@@ -23,7 +23,7 @@ def summarize(manifest: Manifest, records: Sequence[Record]) -> list[ModelSummar
             ModelSummary(
                 model=name,
                 verdict=_verdict(own, [gate for gate in gates if gate.model == name], bool(missing)),
-                lift=results.lift.mean if results.lift else None,
+                lift=results.lift,
                 cost_per_decision=ratio([record.usage.cost_usd for record in as_paid], decisions),
                 finished_tests=planned - missing,
                 planned_tests=planned,

@@ -16,11 +16,12 @@ MOST_MATCHES = 8
 def situations(record: Record, room: Room) -> Table | None:
     if not (shown := _most_telling(record, room.situations)):
         return None
+    decimals = _decimals(shown)
     rows = [
         [
             *(str(number) if one.id is None else one_line(one.id, room.widest_answer), str(one.level)),
             *(one_line(text, room.widest_answer) for text in (given_text(record, one), one.written(one.best))),
-            *_result(record, one, _decimals(shown)),
+            *_result(record, one, decimals),
         ]
         for number, one in shown
     ]

@@ -104,7 +104,7 @@ def _row(standing: Standing, cell: str, ranking: Ranking, run: RunResults) -> Ce
         passes=model.passes,
         pass_rate=model.passes / runs if runs else None,
         pass_rate_interval=wilson_interval(model.passes, runs),
-        mean_lift=model.lift.mean if model.lift else None,
+        mean_lift=model.lift,
         unanswered=sum(record.decisions.unanswered for record in played),
         out_of_range=sum(record.decisions.out_of_range for record in played),
         median_cost=median(costs) if runs and len(costs) == runs else None,

@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 from llm_economist.text import first_few, three_digits
 from pytest_econ.analysis.call_times import call_seconds
 from pytest_econ.analysis.causes.summary import commonest_mistake
-from pytest_econ.analysis.intervals import Interval
+from pytest_econ.analysis.intervals import CONFIDENCE, Interval
 from pytest_econ.analysis.models.cells import ModelRow
+from pytest_econ.analysis.models.lifts import estimate
 from pytest_econ.analysis.models.money import Trade, trade_of
 from pytest_econ.analysis.models.objections import FOR_THE_CHOICE, UNJUDGED, Objection
 from pytest_econ.analysis.models.ranking import Ranking, Standing, rank
@@ -88,7 +89,8 @@ def _obstacle(ranking: Ranking) -> str | None:
 def _row(standing: Standing, chosen: Standing | None, ranking: Ranking, run: RunResults) -> ChoiceRow:
     """A figure over all cells is withheld until they are finished."""
     model, records, is_judged = standing.model, standing.model.compared, not standing.objections.keys() & UNJUDGED
-    lift, gap = None if model.unfinished_cells else model.lift, standing.difference if is_judged else None
+    lift = None if model.unfinished_cells else estimate(model.lifts, (1 - CONFIDENCE) / 2)
+    gap = standing.difference if is_judged else None
     decisions = sum(record.decisions.total for record in records)
     finding = "worse" if Objection.WORSE in standing.objections else "undecided" if standing.undecided else "as good"
     return ChoiceRow(

@@ -47,20 +47,26 @@ def parts_of(lifts: Lifts) -> list[list[str]]:
     return [list(lifts), telling] if 0 < len(telling) < len(lifts) else [list(lifts)]
 
 
+def mean_lift(lifts: Lifts) -> float | None:
+    """Returns the mean without its interval, which would need SciPy. It is None unless each cell has a value."""
+    known = {name: cell.values[~np.isnan(cell.values)] for name, cell in lifts.items()}
+    if not (known and all(values.size for values in known.values())):
+        return None
+    return min(fmean(known[name].mean() for name in part) for part in parts_of(lifts))
+
+
 def estimate(lifts: Lifts, risk: float) -> Estimate | None:
+    if (mean := mean_lift(lifts)) is None:
+        return None
     samples = {}
     for name, cell in lifts.items():
-        if not (values := cell.values[~np.isnan(cell.values)]).size:
-            return None
+        values = cell.values[~np.isnan(cell.values)]
         # One value shows no spread. Its square is about the variance of a difference between equal models.
         variance = values.var(ddof=1) if values.size > 1 else values[0] ** 2
         samples[name] = CellSample(values.mean(), variance, values.size, cell.floor, cell.new_per_seed, cell.unseen)
-    if not samples:
-        return None
     parts = [[samples[name] for name in part] for part in parts_of(lifts)]
     ends = [interval for part in parts if (interval := interval_of(part, risk))]
     lowest = (min(low for low, _ in ends), min(high for _, high in ends)) if len(ends) == len(parts) else None
-    mean = min(fmean(cell.mean for cell in part) for part in parts)
     return Estimate(mean=mean, interval=lowest, pairs=sum(int(cell.pairs) for cell in parts[0]), parts=parts)
 
 

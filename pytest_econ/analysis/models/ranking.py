@@ -109,7 +109,7 @@ def rank(entered: Iterable[Results], incumbent: str | None, margin: float, count
 
 
 def _lift(model: Results) -> float:
-    return round(model.lift.mean, 9) if model.lift else 0
+    return round(model.lift or 0, 9)
 
 
 def _cost(model: Results) -> float:

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from llm_economist.calls.model import Model
 from llm_economist.calls.prices import comparison_moment
 from llm_economist.players.kinds import kind_of
-from pytest_econ.analysis.intervals import CONFIDENCE
-from pytest_econ.analysis.models.lifts import Lifts, estimate, lifts_in_cell
+from pytest_econ.analysis.models.lifts import Lifts, lifts_in_cell, mean_lift
 from pytest_econ.analysis.served_by import asks_for, served_in_place_of
 from pytest_econ.analysis.thresholds import Thresholds, with_outcome
 from pytest_econ.store.manifest import Manifest
@@ -35,7 +34,7 @@ class Results:
     dollars_per_pass: float | None = None
 
     def __post_init__(self) -> None:
-        self.lift = estimate(self.lifts, (1 - CONFIDENCE) / 2)
+        self.lift = mean_lift(self.lifts)
         self.played = scored(self.records)
         self.passes = sum(record.outcome == "passed" for record in self.played)
         self.claims = [record for record in self.played if record.claimed_success is not None]

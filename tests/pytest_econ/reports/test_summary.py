@@ -266,3 +266,10 @@ def test_a_spent_budget_is_told_once_for_all_models(project):
     lines = summary(project.run("--econ-matrix", PRICES, "--econ-max-calls=5"))
     assert lines[1] == "stopped before the end: 2 errors"
     assert sum("the budget of --econ-max-calls is spent" in line for line in lines) == 1
+
+
+def test_the_reports_of_one_models_drills_do_not_wait_for_scipy(project):
+    project.write("conftest.py", "import sys\ndef pytest_unconfigure():\n    print('SciPy:', 'scipy' in sys.modules)")
+    _, printed = project.run_afresh("--econ-model=scripted:random", "--econ-cells=drill_recall", "--econ-seeds=8")
+    assert "reports: " in printed
+    assert "SciPy: False" in printed
