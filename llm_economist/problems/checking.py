@@ -14,14 +14,14 @@ from llm_economist.core.yardstick import MIN_SPAN
 from llm_economist.errors import SetupError
 from llm_economist.problems.digests import digest_of, digest_with_scoring, trial_answers
 from llm_economist.problems.drawing import each_problem, place_of
-from llm_economist.problems.faults import NOT_REPEATABLE, CodeFault, blaming, time_limit
+from llm_economist.problems.faults import NOT_REPEATABLE, CodeFault, blaming
 from llm_economist.problems.kinds import Cases, Code, Drill
 from llm_economist.problems.problem import ROUNDING, Problem
 from llm_economist.problems.questions import ProblemPrompter, ProblemQuestion
 from llm_economist.problems.stored import Stored, StoredProblem
+from llm_economist.problems.time_limit import time_limit
 from llm_economist.replies.reader import read_reply
 
-MAX_SECONDS = 20  # to draw one situation, and again to try it
 MAX_CHARS_IN_A_RUN = 50_000_000  # of texts and data
 FEWEST_TO_JUDGE = 12  # fewer situations may share a best answer by luck
 
@@ -32,7 +32,7 @@ def checked_problems(code: Drill | Cases, seeds: Sequence[int]) -> Iterator[tupl
     for seed in seeds:
         problems, stored = [], list[Stored]()
         for number, problem in enumerate(_each_in_time(code, seed)):
-            with blaming(partial(place_of, code, seed, number)), time_limit(MAX_SECONDS, "situation"):
+            with blaming(partial(place_of, code, seed, number)), time_limit("situation"):
                 stored.append(_tried_out(problem))
             problems.append(problem)
             characters += len(problem.text) + len(json.dumps(problem.data))
@@ -60,10 +60,9 @@ def require_answerable(problem: Problem) -> Any:
     prompt = ProblemPrompter("cot").prompt(ProblemQuestion(problem.answer, 0, [0], problem), 0)
     reply = reply_giving(problem.best, problem.answer, prompt)
     try:
-        best = read_reply(problem.answer, reply).value
+        return read_reply(problem.answer, reply).value
     except Unusable as unusable:
         raise CodeFault(f"the best answer cannot be read from the reply {reply} ({unusable.reason})") from None
-    return best
 
 
 def require_best_keeps_the_rules(problem: Problem, best: Any) -> None:
@@ -82,7 +81,7 @@ def reply_giving(value: Any, answer: AnswerType[Any], prompt: str) -> str:
 def _each_in_time(code: Drill | Cases, seed: int) -> Iterator[Problem]:
     problems = each_problem(code, seed)
     while True:
-        with time_limit(MAX_SECONDS, "situation"):
+        with time_limit("situation"):
             problem = next(problems, None)
         if problem is None:
             return

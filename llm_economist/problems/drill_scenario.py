@@ -19,6 +19,7 @@ from llm_economist.problems.problem import Problem
 from llm_economist.problems.questions import ProblemQuestion, ProblemScenario
 from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, PlayedProblems, Situation
 from llm_economist.problems.source import Source
+from llm_economist.problems.time_limit import time_limit
 
 
 class DrillScenario(ProblemScenario):
@@ -47,7 +48,7 @@ class DrillScenario(ProblemScenario):
         decisions, situations, breaches = Decisions(), [], []
         for question, digest, (answer,) in zip(questions, self._digests, answers, strict=True):
             decisions.count(question.kind, [answer])
-            with blaming(partial(self._place_of, question)):
+            with blaming(partial(self._place_of, question)), time_limit("situation"):
                 situations.append(_marked(question.problem, digest, answer))
                 breaches += question.breaches(answer) if answer.usable else []
         named = {situation.mistake for situation in situations}
@@ -80,7 +81,8 @@ class DrillScenario(ProblemScenario):
 
 
 def _score_if_valid(problem: Problem, answer: Any) -> float:
-    return problem.score_of(as_read(problem, answer)) if problem.accepts(answer) else 0
+    with time_limit("situation"):
+        return problem.score_of(as_read(problem, answer)) if problem.accepts(answer) else 0
 
 
 def _marked(problem: Problem, digest: str, answer: Answer) -> Situation:

@@ -5,7 +5,7 @@ That finds its faults, and gives each match the payoffs between which a player i
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,13 +15,12 @@ from llm_economist.errors import EconError, SetupError
 from llm_economist.problems.checking import require_answerable, require_best_keeps_the_rules, require_room
 from llm_economist.problems.constants import Policy
 from llm_economist.problems.digests import question_of, rounded_digest
-from llm_economist.problems.faults import NOT_REPEATABLE, blaming, time_limit
+from llm_economist.problems.faults import NOT_REPEATABLE
 from llm_economist.problems.kinds import Game
 from llm_economist.problems.match import ONLY_SEAT, Match, random_move, with_whole_numbers
 from llm_economist.problems.problem import Problem
 from llm_economist.problems.stored import Stored, StoredMatch, StoredProblem
 
-MATCH_SECONDS = 10
 MATCHES_FOR_THE_SCALE = 100
 RANDOM_PLAY = "random play"
 
@@ -53,13 +52,16 @@ def checked_matches(game: Game, seeds: Sequence[int]) -> Iterator[tuple[int, lis
     for seed in seeds:
         drawn, stored, courses = [], list[Stored](), []
         for number in range(game.matches):
-            start = partial(new_match, game, seed, number)
-            reference = _played(start, _reference)
-            foolish = {name: _played(start, policy) for name, policy in _foolish(game, seed, number).items()}
-            courses.append(_course(reference) if seed == seeds[0] else "")
+            reference = new_match(game, seed, number).play_out(_reference)
+            foolish = {
+                name: new_match(game, seed, number).play_out(policy)
+                for name, policy in _foolish(game, seed, number).items()
+            }
             characters += sum(len(question.problem.text) + len(question.data) for question, _ in reference.made)
             require_room(game, characters)
-            drawn.append(_drawn(reference, foolish, scale_of(game)))
+            courses.append(_course(reference))
+            identity = rounded_digest(courses[-1], *(_course(foolish[name]) for name in game.mistakes))
+            drawn.append(_drawn(reference, foolish, scale_of(game), identity))
             stored.append(_stored(reference, rounded_digest(_course(foolish[RANDOM_PLAY]), *drawn[-1])))
         if not any(match.seats for match in stored if isinstance(match, StoredMatch)):
             raise SetupError(f"the game {game.name}, seed {seed}: no match asks anything")
@@ -70,11 +72,10 @@ def checked_matches(game: Game, seeds: Sequence[int]) -> Iterator[tuple[int, lis
 
 def _require_same_side_by_side(game: Game, seed: int, courses: Sequence[str]) -> None:
     """The reference plays again as a model would, with all the matches under way at once."""
-    with blaming(lambda: f"the game {game.name}"), time_limit(MATCH_SECONDS * game.matches, "seed"):
-        matches = [new_match(game, seed, number) for number in range(game.matches)]
-        while live := [match for match in matches if match.asked]:
-            for match in live:
-                match.go_on([Answer(question.problem.best) for question in match.asked])
+    matches = [new_match(game, seed, number) for number in range(game.matches)]
+    while live := [match for match in matches if match.asked]:
+        for match in live:
+            match.go_on([Answer(question.problem.best) for question in match.asked])
     for number, (match, course) in enumerate(zip(matches, courses, strict=True)):
         if _course(match) != course:
             raise SetupError(
@@ -90,11 +91,10 @@ def scale_of(game: Game) -> float:
         return float(game.scale)
     shortfalls, size = dict.fromkeys(_foolish(game, 0, 0), 0.0), 0.0
     for place in range(MATCHES_FOR_THE_SCALE):
-        start = partial(_match_for_the_scale, game, place)
-        best = _played(start, _reference).payoff or 0
+        best = _match_for_the_scale(game, place).play_out(_reference).payoff or 0
         size += abs(best)
         for name, policy in _foolish(game, 0, place).items():
-            shortfalls[name] += best - (_played(start, policy).payoff or 0)
+            shortfalls[name] += best - (_match_for_the_scale(game, place).play_out(policy).payoff or 0)
     name = min(shortfalls, key=shortfalls.__getitem__)
     if shortfalls[name] <= 1e-9 * size:
         who = name if name == RANDOM_PLAY else f"the mistake {name}"
@@ -116,17 +116,8 @@ def _reference(problem: Problem) -> Any:
 
 
 def _foolish(game: Game, seed: int, number: int) -> dict[str, Policy]:
-    policies: dict[str, Policy] = {name: partial(_with_mistake, name) for name in game.mistakes}
+    policies: dict[str, Policy] = {name: partial(Problem.answer_with, mistake=name) for name in game.mistakes}
     return policies | {RANDOM_PLAY: partial(random_move, stream(seed, f"random play in match {number}"))}
-
-
-def _with_mistake(name: str, problem: Problem) -> Any:
-    return problem.mistakes.get(name, problem.best)
-
-
-def _played(start: Callable[[], Match], policy: Policy) -> Match:
-    with blaming(lambda: "a game"), time_limit(MATCH_SECONDS, "match"):
-        return start().play_out(policy)
 
 
 def _course(match: Match) -> str:
@@ -137,9 +128,8 @@ def _course(match: Match) -> str:
     return rounded_digest(moves, match.payoff, [breach.rule for breach in match.breaches])
 
 
-def _drawn(reference: Match, foolish: Mapping[str, Match], scale: float) -> DrawnMatch:
-    with_names = [reference, *(match for name, match in foolish.items() if name != RANDOM_PLAY)]
-    drawn = DrawnMatch(reference.payoff or 0, scale, 0, rounded_digest(*map(_course, with_names)))
+def _drawn(reference: Match, foolish: Mapping[str, Match], scale: float, identity: str) -> DrawnMatch:
+    drawn = DrawnMatch(reference.payoff or 0, scale, 0, identity)
     return drawn._replace(score_of_silence=min(0, *(drawn.score_of(match.payoff or 0) for match in foolish.values())))
 
 

@@ -20,6 +20,7 @@ from llm_economist.problems.faults import CodeFault, blaming, require_described
 from llm_economist.problems.kinds import Game
 from llm_economist.problems.problem import Problem, finite_payoff
 from llm_economist.problems.questions import ProblemQuestion
+from llm_economist.problems.time_limit import time_limit
 from llm_economist.text import digest
 
 MAX_MOVES, MAX_SEATS = 1_000, 50
@@ -63,7 +64,7 @@ class Match:
         self._lineage = ""
         self._has_named_seats = False
         self.blaming = partial(blaming, lambda: f"{where}, match {number}, move {self._step}", error_type)
-        with self.blaming():
+        with self.blaming(), time_limit("move"):
             self._moves = game.play(random, number)
             if not isinstance(self._moves, Generator):
                 raise CodeFault("its play must be a generator, which yields a Problem and returns the payoff")
@@ -71,23 +72,25 @@ class Match:
 
     def go_on(self, answers: Sequence[Answer]) -> None:
         """There is an answer for each question in `asked`. One that is not usable ends the match."""
-        pairs, self.asked = list(zip(self.asked, answers, strict=True)), []
-        self.made += pairs
-        with self.blaming():
-            self.breaches += [one for asked, answer in pairs if answer.usable for one in asked.breaches(answer)]
-            if not all(answer.usable for answer in answers):
-                self._moves.close()
-                return
-            values = {asked.seat_name: with_whole_numbers(answer.value) for asked, answer in pairs}
-            self._lineage = digest(json.dumps([self._lineage, values]))
-            self._send(values if self._has_named_seats else values[ONLY_SEAT])
+        with self.blaming(), time_limit("move"):
+            self._take(answers)
 
     def play_out(self, policy: Policy) -> Self:
-        while self.asked:
-            with self.blaming():
-                answers = [Answer(policy(question.problem)) for question in self.asked]
-            self.go_on(answers)
+        with self.blaming(), time_limit("match"):
+            while self.asked:
+                self._take([Answer(policy(question.problem)) for question in self.asked])
         return self
+
+    def _take(self, answers: Sequence[Answer]) -> None:
+        pairs, self.asked = list(zip(self.asked, answers, strict=True)), []
+        self.made += pairs
+        self.breaches += [one for asked, answer in pairs if answer.usable for one in asked.breaches(answer)]
+        if not all(answer.usable for answer in answers):
+            self._moves.close()
+            return
+        values = {asked.seat_name: with_whole_numbers(answer.value) for asked, answer in pairs}
+        self._lineage = digest(json.dumps([self._lineage, values]))
+        self._send(values if self._has_named_seats else values[ONLY_SEAT])
 
     def _send(self, answer: Any) -> None:
         try:

@@ -102,6 +102,10 @@ class Problem:
     def rules_broken_by(self, answer: Any) -> list[str]:
         return [name for name, is_broken_by in self.never.items() if is_broken_by(answer)]
 
+    def answer_with(self, mistake: str | None) -> Any:
+        """Returns what this mistake would answer, or the best answer where it cannot be made."""
+        return self.best if mistake is None else self.mistakes.get(mistake, self.best)
+
     def accepts(self, answer: Any) -> bool:
         try:
             self.answer.read(_plain(answer))
@@ -173,6 +177,8 @@ def _plain(answer: object) -> object:
     """With lists for any sequence, and Python's numbers for NumPy's."""
     if isinstance(answer, dict):
         return {key: _plain(value) for key, value in answer.items()}
+    if type(answer) in (int, float, str):
+        return answer
     plain = np.asarray(answer, dtype=object).tolist()
     return [_builtin(item) for item in plain] if isinstance(plain, list) else _builtin(plain)
 

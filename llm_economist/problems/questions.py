@@ -48,7 +48,7 @@ class ProblemScenario(Scenario):
         return ProblemPrompter(self.cell.prompt_algo)
 
     def oracle(self, mistake: str | None = None) -> Script:
-        return lambda question: [question.problem.mistakes.get(mistake, question.problem.best)]
+        return lambda question: [question.problem.answer_with(mistake)]
 
     def learner(self) -> Script:
         return lambda question: [

@@ -9,6 +9,7 @@ import pytest
 from project import CHECKOUT, timeless
 
 from llm_economist import Game, Number, Problem, Text, run_episode
+from llm_economist.problems import time_limit
 
 MANUAL = (CHECKOUT / "docs/own-game.md").read_text()
 SHOP = ["--econ-cells=games.py:shop", "--econ-seeds=1"]
@@ -153,6 +154,49 @@ def test_a_game_with_a_fault_costs_nothing(project, server, body, said):
     assert result.ret == 4
     assert said in result.text
     assert not server.requests
+
+
+@pytest.fixture
+def short_time_limits(monkeypatch):
+    for what in time_limit.SECONDS:
+        monkeypatch.setitem(time_limit.SECONDS, what, 0.5)
+
+
+@pytest.mark.parametrize("stuck", ["while True: pass", "import time; time.sleep(600)"])
+def test_a_game_that_never_yields_costs_nothing(project, server, short_time_limits, stuck):
+    project.write("g.py", f"{HEAD}def play(random, number):\n    {stuck}\n    yield\ng = Game('g', play, scale=1)")
+    result = project.run(*server.options(), "--econ-cells=g.py:g")
+    assert result.ret == 4
+    assert "still running after 0.5 s" in result.text
+    assert not server.requests
+
+
+STUCK_ON_AN_ODD_ANSWER = f"""{HEAD}
+def earned(order):
+    while order == 4.5678:
+        pass
+    return float(order == 5)
+
+def play(random, number):
+    return earned((yield Problem('Order.', ORDER, 5)))
+
+game = Game('game', play, matches=1, scale=1)
+drill = Drill('drill', lambda random, number: Problem('Order.', ORDER, 5, earned), situations=1)
+"""
+
+
+@pytest.mark.parametrize("cell", ["game", "drill"])
+def test_code_that_never_returns_on_an_odd_answer_is_ended(project, server, short_time_limits, cell):
+    server.respond = ordering(4.5678)
+    project.write("g.py", STUCK_ON_AN_ODD_ANSWER)
+    result = project.run(*server.options(), f"--econ-cells=g.py:{cell}", "--econ-seeds=1", "--econ-dir=run")
+    assert result.ret != 0
+    assert "still running after 0.5 s" in result.text
+    assert "in earned" in result.text
+    edit(project, "g.py", "while order == 4.5678", "while False")
+    before = len(server.requests)
+    assert [one["outcome"] for one in project.run("--econ-resume=run").episodes] == ["failed"]
+    assert len(server.requests) == before
 
 
 def test_a_game_needs_a_mistake_or_a_scale():
