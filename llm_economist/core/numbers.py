@@ -1,8 +1,9 @@
 """Seeds, the random numbers that follow from them, and arrays of figures."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 from pydantic import Field
 
@@ -13,9 +14,18 @@ Seed = Annotated[int, Field(ge=0, le=MAX_SEED, strict=True)]
 Floats = NDArray[np.float64]
 
 
+class _NoSeed(ISeedSequence):
+    """`RandomState(seed)` first fills its state from the system, which takes most of its time and is overwritten."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> NDArray[Any]:
+        return np.zeros(n_words, dtype)
+
+
 def stream(seed: int, purpose: str) -> np.random.RandomState:
     """A generator for one purpose, so that a draw for one never moves another.
 
     NumPy keeps `RandomState` frozen across releases, which stored scores depend on.
     """
-    return np.random.RandomState([seed, *purpose.encode()])
+    random = np.random.RandomState(np.random.MT19937(_NoSeed()))  # type: ignore[arg-type]
+    random.seed([seed, *purpose.encode()])
+    return random
