@@ -5,11 +5,10 @@ over a history of random play, and the length of the replies is a guess. A funct
 own, so its tokens are unknown until they are measured.
 """
 
-import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from llm_economist.calls.call import UNMETERED_CALL, Completion, Usage
 from llm_economist.calls.model import TOKEN_LIMITS, Model
@@ -36,47 +35,39 @@ ANSWER_TOKENS, THOUGHT_TOKENS, WORKING_TOKENS = 12, 60, 250
 WORKING_PER_PROMPT_TOKEN = 3  # a problem with many figures takes long to work through
 
 
-@dataclass
-class _Measured:
-    """What one model has been seen to use."""
-
-    by_cell: dict[str, list[Spent]] = field(default_factory=dict)
-    sources: list[str] = field(default_factory=list)
-
-    def add(self, source: str, by_cell: dict[str, list[Spent]]) -> None:
-        known = {cell: own for cell, own in by_cell.items() if own and cell not in self.by_cell}
-        if known := {cell: own for cell, own in known.items() if all(map(_says_something, own))}:
-            self.by_cell |= known
-            self.sources.append(source)
-
-    def output_per_decision(self) -> float:
-        everything = [spent for own in self.by_cell.values() for spent in own]
-        return _per_decision(everything, "output_tokens") or 0
+class _Estimated(NamedTuple):
+    likely: Usage
+    most: Usage | None
+    """This is the usage if every reply reached its limit. A function or a command has no such limit."""
 
 
 def estimate(cases: Sequence[Case], settings: Settings) -> Section:
-    source = settings.options.resume or settings.options.replay
-    records = RunFolder(source).read_records() if source else []
-    rows: dict[str, tuple[Usage, Usage | None]] = {}
+    earlier = settings.options.resume or settings.options.replay
+    records = RunFolder(earlier).read_records() if earlier else []
+    rows: dict[str, _Estimated] = {}
     notes: list[str] = []
     guessed: list[CalledKind] = []
     for name, own in grouped(cases, lambda case: case.model).items():
         model, tests = settings.model(name), Counter(case.cell for case in own)
-        measured = _measured(model, list(tests), settings, records)
+        measured, sources = _measured(model, list(tests), settings, records)
         rows[kind_of(model).label] = _of_model(model, tests, measured, settings)
-        if used := [cell for cell in tests if cell.name in measured.by_cell]:
-            sources = " and ".join(measured.sources)
+        if used := [cell for cell in tests if cell.name in measured]:
             notes.append(f"{name}: {len(used)} of {len(tests)} cells are at the usage measured in {sources}.")
-        guessed += kind_of(model).callees if len(used) < len(tests) else []
+        if len(used) < len(tests):
+            guessed += kind_of(model).callees
     notes += _explanations(rows, guessed)
-    if answered := sum(usage.calls for usage in RunFolder(source).recorded_usage(settings.models)) if source else 0:
+    if earlier and (answered := sum(usage.calls for usage in RunFolder(earlier).recorded_usage(settings.models))):
         notes.append(f"The run's folder holds {answered:,} replies, which are not paid for again.")
     if len(rows) > 1:
-        ceilings = [most for _, most in rows.values() if most]
-        total_most = sum(ceilings, Usage()) if len(ceilings) == len(rows) else None
-        rows["total"] = sum((likely for likely, _ in rows.values()), Usage()), total_most
+        rows["total"] = _total(list(rows.values()))
     header = ["model", "calls", "input tokens", "output tokens", "cost", "most output", "most cost"]
     return Section("Estimate", Table(header, [[name, *_figures(*usages)] for name, usages in rows.items()]), notes)
+
+
+def _total(parts: Sequence[_Estimated]) -> _Estimated:
+    ceilings = [part.most for part in parts if part.most]
+    most = sum(ceilings, Usage()) if len(ceilings) == len(parts) else None
+    return _Estimated(sum((part.likely for part in parts), Usage()), most)
 
 
 def _figures(likely: Usage, most: Usage | None) -> list[str]:
@@ -85,7 +76,7 @@ def _figures(likely: Usage, most: Usage | None) -> list[str]:
     return [*counts, dollars(likely.cost_usd), *ceiling]
 
 
-def _explanations(rows: dict[str, tuple[Usage, Usage | None]], guessed: Sequence[CalledKind]) -> list[str]:
+def _explanations(rows: dict[str, _Estimated], guessed: Sequence[CalledKind]) -> list[str]:
     """`guessed` are those who play some cell in which they were not measured."""
     notes = ["Nothing was called. Asking again, repeats that break a tie or confirm a drop, and a check come on top."]
     if not all(callee.makes_its_own_requests for callee in guessed):
@@ -104,29 +95,25 @@ def _explanations(rows: dict[str, tuple[Usage, Usage | None]], guessed: Sequence
     return notes
 
 
-def _measured(model: Model, cells: Sequence[Cell], settings: Settings, records: Sequence[Record]) -> _Measured:
-    """The run's own folder first. A baseline counts only if the model and its settings are the same."""
-    measured = _Measured()
+def _measured(
+    model: Model, cells: Sequence[Cell], settings: Settings, records: Sequence[Record]
+) -> tuple[dict[str, list[Spent]], str]:
+    """Returns what it used in each cell, and where that was measured. A baseline counts only for the same settings."""
     if kind_of(model).is_scripted:
-        return measured
+        return {}, ""
     played = grouped((record for record in scored(records) if record.model == model.name), lambda record: record.cell)
-    measured.add("the run's folder", {cell: [Spent.of(own)] for cell, own in played.items()})
+    found = [("the run's folder", cell, [Spent.of(own)]) for cell, own in played.items()]
     if (path := settings.baseline_path(model.name)).exists():
         baseline, now = read_baseline(path), Identity.of(model)
-        by_cell = {
-            cell.name: [
-                entry.usage
-                for entry in baseline.entries_for(cell)
-                if entry.usage and not baseline.identity_of(entry).changed_settings(now)
-            ]
-            for cell in cells
-        }
-        measured.add(relative(path, settings.root), by_cell)
-    return measured
-
-
-def _says_something(spent: Spent) -> bool:
-    return spent.tokens is not None or spent.cost_usd is not None
+        for cell in cells:
+            same = (one for one in baseline.entries_for(cell) if not baseline.identity_of(one).changed_settings(now))
+            found.append((relative(path, settings.root), cell.name, [one.usage for one in same if one.usage]))
+    measured, sources = {}, []
+    for source, name, spent in found:
+        if spent and name not in measured and all(one.tokens is not None or one.cost_usd is not None for one in spent):
+            measured[name] = spent
+            sources.append(source)
+    return measured, " and ".join(dict.fromkeys(sources))
 
 
 def _per_decision(spent: Sequence[Spent], name: str) -> float | None:
@@ -134,74 +121,68 @@ def _per_decision(spent: Sequence[Spent], name: str) -> float | None:
     return None if not spent or None in amounts else float(sum(amounts) / sum(one.decisions for one in spent))
 
 
-def _of_model(
-    model: Model, tests: Counter[Cell], measured: _Measured, settings: Settings
-) -> tuple[Usage, Usage | None]:
-    """The likely usage, and that if every reply reached its limit. A function or a command has no such limit."""
-    kind, likely, most, has_limit = kind_of(model), Usage(), Usage(), True
-    least_output = 0 if model.members else measured.output_per_decision()
+def _of_model(model: Model, tests: Counter[Cell], measured: dict[str, list[Spent]], settings: Settings) -> _Estimated:
+    everything = [spent for own in measured.values() for spent in own]
+    least_output = 0 if model.members else _per_decision(everything, "output_tokens") or 0
+    parts = []
     for cell, count in tests.items():
-        episodes, guess = count * settings.options.repeats, Usage()
-        for role in ROLES:
-            if isinstance(callee := kind.seated(role), CalledKind) and cell.calls[role]:
-                limit = max((n for name, n in callee.parameters().items() if name in TOKEN_LIMITS), default=None)
-                usage = functools.partial(_usage, callee, cell, role, _sizes(cell, settings.options.wording), episodes)
-                guess += usage(least_output, limit)
-                most += usage(limit or 0, limit)
-                has_limit = has_limit and limit is not None
-        likely += (
-            _as_measured(model, measured.by_cell[cell.name], guess.calls) if cell.name in measured.by_cell else guess
-        )
-    return likely, most if has_limit else None
+        guesses = [
+            _guessed(callee, cell, role, count * settings.options.repeats, least_output, settings.options.wording)
+            for role in ROLES
+            if isinstance(callee := kind_of(model).seated(role), CalledKind) and cell.calls[role]
+        ]
+        likely, most = _total(guesses)
+        if cell.name in measured:
+            likely = _as_measured(model, measured[cell.name], likely.calls)
+        parts.append(_Estimated(likely, most))
+    return _total(parts)
 
 
 def _as_measured(model: Model, spent: Sequence[Spent], decisions: int) -> Usage:
     sent, received, cost = (_per_decision(spent, name) for name in ("input_tokens", "output_tokens", "cost_usd"))
     if sent is None or received is None:
         return Usage(decisions, None, 0, None, cost and cost * decisions)
-    if cost is None:  # it may have been given a price since
-        cost = _cost_of_call(model, sent, received)
-    return Usage(decisions, round(sent * decisions), 0, round(received * decisions), cost and cost * decisions)
+    return _of_calls(model, decisions, sent, received, cost)
 
 
-def _cost_of_call(model: Model, sent: float, received: float) -> float | None:
-    """One average call is priced, because list prices can rise with the length of a prompt."""
-    average = Usage(1, round(sent), 0, round(received), None)
-    return priced(Completion("", usage=average), model.price, model.model, model.base_url).cost_usd
-
-
-def _usage(
-    callee: CalledKind,
-    cell: Cell,
-    role: Role,
-    sizes: Counter[tuple[Role, str]],
-    episodes: int,
-    least_output: float,
-    limit: int | None,
-) -> Usage:
-    model = callee.model
-    calls = episodes * sizes[role, "calls"]
-    if callee.makes_its_own_requests:
-        each = model.price.of(UNMETERED_CALL) if model.price else None
-        return Usage(calls, None, 0, None, each and calls * each)
-    sent = (sizes[role, "characters"] / sizes[role, "calls"] + len(model.system_text or "")) / CHARS_PER_TOKEN
-    received = min(max(sizes[role, "output"] / sizes[role, "calls"], least_output), limit or math.inf)
-    cost = _cost_of_call(model, sent, received)
+def _of_calls(model: Model, calls: int, sent: float, received: float, cost: float | None = None) -> Usage:
+    """The amounts are those of an average call. That one is priced, as list prices can rise with a prompt's length."""
+    if cost is None:
+        average = Completion("", usage=Usage(1, round(sent), 0, round(received), None))
+        cost = priced(average, model.price, model.model, model.base_url).cost_usd
     return Usage(calls, round(calls * sent), 0, round(calls * received), cost and calls * cost)
 
 
-def _sizes(cell: Cell, wording: int) -> Counter[tuple[Role, str]]:
-    scenario, sizes = cell.example(), Counter[tuple[Role, str]]()
+def _guessed(
+    callee: CalledKind, cell: Cell, role: Role, episodes: int, least_output: float, wording: int
+) -> _Estimated:
+    model = callee.model
+    calls, characters, output = _rehearsed(cell, role, wording)
+    calls *= episodes
+    if callee.makes_its_own_requests:
+        each = model.price.of(UNMETERED_CALL) if model.price else None
+        return _Estimated(Usage(calls, None, 0, None, each and calls * each), None)
+    limit = max((n for name, n in callee.parameters().items() if name in TOKEN_LIMITS), default=None)
+    sent = (characters + len(model.system_text or "")) / CHARS_PER_TOKEN
+    likely = _of_calls(model, calls, sent, min(max(output, least_output), limit or math.inf))
+    return _Estimated(likely, _of_calls(model, calls, sent, limit) if limit else None)
+
+
+def _rehearsed(cell: Cell, role: Role, wording: int) -> tuple[int, float, float]:
+    """Returns the role's calls in an episode, the mean characters of a prompt, and the mean tokens of a reply."""
+    scenario = cell.example()
     prompter = scenario.prompter(wording)
+    calls = characters = output = 0
     for question in scenario.rehearsal(scenario.random_player(repeat=0)):
-        seats, role = question.seats, question.role
+        if question.role != role:
+            continue
+        seats = question.seats
         sampled = seats[:: -max(1, len(seats) // 5)]  # seats can have prompts of different kinds
-        characters = sum(len(prompter.prompt(question, seat)) for seat in sampled)
         thought = _thought_tokens(question) if asks_for_thought(question.answer, cell.prompt_algo) else 0
-        sizes[role, "calls"] += len(seats)
-        sizes[role, "characters"] += len(seats) * characters // len(sampled)
-        sizes[role, "output"] += len(seats) * (ANSWER_TOKENS + thought)
-    return sizes
+        calls += len(seats)
+        characters += len(seats) * sum(len(prompter.prompt(question, seat)) for seat in sampled) // len(sampled)
+        output += len(seats) * (ANSWER_TOKENS + thought)
+    return calls, characters / calls, output / calls
 
 
 def _thought_tokens(question: Question) -> int:
