@@ -48,14 +48,14 @@ _loaded: dict[Path, _LoadedFile] = {}
 
 
 def is_reference(text: str) -> bool:
-    """Whether it has the form `file.py:name` or `package.module:name`."""
+    """Says whether it has the form `file.py:name` or `package.module:name`."""
     source, _, name = text.rpartition(":")
     is_source = source.endswith(".py") or all(source.split("."))
     return is_source and all(map(str.isidentifier, name.split(".")))
 
 
 class UserCode:
-    """Every fault is a `SetupError`."""
+    """One name in the user's code. Every fault in finding or loading it is a `SetupError`."""
 
     def __init__(self, reference: str, home: Path, noun: str = "function") -> None:
         """`home` is the folder from which it is looked for, and `noun` is what messages call the thing named."""
@@ -67,7 +67,7 @@ class UserCode:
         self._is_file = self.source.endswith(".py")
 
     def file(self) -> Path:
-        """Runs none of the user's code."""
+        """Finds its file, and runs none of the user's code."""
         if self._is_file:
             return self._home / self.source
         importlib.invalidate_caches()
@@ -76,14 +76,14 @@ class UserCode:
         raise SetupError(f"there is no module {self.source}; a file's name must end in .py")
 
     def files(self) -> list[Path]:
-        """The file, or all those of a package, whose names are usually defined further in. Runs none of them."""
+        """Returns the file, or all those of a package, whose names are usually defined further in."""
         file = self.file()
         if file.name == "__init__.py" and not self._is_file:
             return sorted(file.parent.rglob("*.py"))
         return [file]
 
     def load(self, thread: DaemonThread | None = None) -> object:
-        """What it names. The file runs if it has not yet, or was edited since: on `thread`, or else on this one."""
+        """Returns what it names. The file runs if it is new or edited: on `thread`, or else on this one."""
         found: object = self._loaded_file(thread).module
         for part in self.name.split("."):
             try:
@@ -95,7 +95,7 @@ class UserCode:
         return found
 
     def context(self) -> contextvars.Context:
-        """This thread's context variables, and those that the file set when it was loaded."""
+        """Returns this thread's context variables, and those that the file set when it was loaded."""
         variables, context = self._loaded_file(None).variables, contextvars.copy_context()
         for variable, value in variables.items():
             context.run(variable.set, value)
@@ -155,7 +155,7 @@ class UserCode:
 
 
 def users_traceback(error: BaseException) -> str:
-    """The error in a line, and then its traceback from the user's first frame on, without any key."""
+    """Returns the error in a line, and then its traceback from the user's first frame on, without any key."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OUR_FRAMES):
         frames = frames.tb_next
@@ -209,7 +209,7 @@ def _import_file(file: Path) -> ModuleType:
 
 
 def _module_name(file: Path) -> str:
-    """The shortest by which `import` finds it: `agent`, or `b.agent` if that is taken. Failing that, one of its own."""
+    """Returns the shortest name by which `import` finds it, such as `agent` or `b.agent`, or else one of its own."""
     root = modules.import_root(file)
     for folder in (root, *root.parents):
         if modules.file_on_import(name := modules.name_from(folder, file)) == file:

@@ -19,13 +19,13 @@ def real_path(file: str | Path) -> Path:
 
 
 def file_in(folders: Sequence[Path], module: str) -> Path | None:
-    """The file of a module, if only those folders were searched."""
+    """Returns the file of a module, if only those folders were searched."""
     top, *inner = module.split(".")
     return _file_below(PathFinder.find_spec(top, [str(folder) for folder in folders]), inner)
 
 
 def file_on_import(module: str) -> Path | None:
-    """The file that `import module` gives in this process. `find_spec` of a dotted name would run its packages."""
+    """Returns the file that `import module` gives here. `find_spec` of a dotted name would run its packages."""
     if loaded := _file_of(sys.modules.get(module)):
         return real_path(loaded)
     top, *inner = module.split(".")
@@ -37,7 +37,7 @@ def file_on_import(module: str) -> Path | None:
 
 
 def imported_from(file: Path) -> ModuleType | None:
-    """The module that has run this file already, under whatever name."""
+    """Returns the module that has run this file already, under whatever name."""
     for module in list(sys.modules.values()):
         found = _file_of(module)
         if found and found.endswith(file.name) and real_path(found) == file:
@@ -50,7 +50,7 @@ def name_from(folder: Path, file: Path) -> str:
 
 
 def import_root(file: Path) -> Path:
-    """The folder above the packages that a file is in."""
+    """Returns the folder above the packages that a file is in."""
     folder = file.parent
     while (folder / "__init__.py").is_file() and folder != folder.parent:
         folder = folder.parent
@@ -58,7 +58,7 @@ def import_root(file: Path) -> Path:
 
 
 def imports_of(file: Path) -> set[str]:
-    """Every name that it may import as a module, at the top or in a function. A relative one keeps its dots."""
+    """Returns every name that it may import, at the top or in a function. A relative one keeps its dots."""
     nodes = _nodes_of(file)
     names: set[str] = set()
     for node in nodes:
@@ -75,7 +75,7 @@ def imports_of(file: Path) -> set[str]:
 
 
 def modules_needed(file: Path, folders: Sequence[Path]) -> dict[str, Path | None]:
-    """What a file imports, itself or through others in `folders`, each with its file there. None is a library."""
+    """Returns what a file imports, itself or through others, each with its file in `folders`. None is a library."""
     return {name: found for name, found in _each_import([file], folders) if name and not name.startswith(".")}
 
 

@@ -3,7 +3,6 @@
 import glob
 import posixpath
 import tomllib
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,11 +24,11 @@ _ONLY_WHERE_USED = {
 }
 
 
-class TeamTable(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class _Team(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    planner: str
-    worker: str
+    planner: str = Field(min_length=1)
+    worker: str = Field(min_length=1)
     control: Literal["incumbent", "ceiling"] | None = None
 
 
@@ -39,19 +38,14 @@ class _Document(BaseModel):
     failure_cost: float | None = Field(default=None, ge=0)
     base_price: Price | None = None
     """What a `multiplier` of 1 costs. Without it, a multiplier ranks models and gives no dollars."""
-    models: dict[str, dict[str, Any]] = {}
-    teams: dict[str, TeamTable] = {}
+    models: dict[str, dict[str, Any]] = Field(default={}, repr=False)  # a URL or a header may hold a key
+    teams: dict[str, _Team] = {}
 
 
-@dataclass(frozen=True)
-class EconToml:
-    """Its paths are relative to the project's root."""
+class EconToml(_Document):
+    """The file once it is checked. A model has the keys that were written, with paths from the project's root."""
 
     folder: str = "."
-    failure_cost: float | None = None
-    models: dict[str, ModelSettings] = field(default_factory=dict)
-    """Each knows which of its keys were written."""
-    teams: dict[str, TeamTable] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -59,20 +53,20 @@ class EconToml:
 
 
 def read_econ_toml(path: Path, root: Path) -> EconToml:
-    where, folder, models = "", relative(path.parent, root), {}
+    text, where = read_text(path), ""
     try:
-        if _is_too_deep(tables := tomllib.loads(text := read_text(path))):
+        if _is_too_deep(tables := tomllib.loads(text)):
             raise RecursionError
-        document = _Document.model_validate(tables, strict=True)
-        for name, table in document.models.items():
-            where = f"models.{name}"
-            models[name] = _model(name, table, document.base_price, folder)
-        for name, team in document.teams.items():
-            where = f"teams.{name}"
-            if name in models:
-                raise SetupError(f"{path}: {where}: a model has that name too")
+        file = EconToml(**dict(_Document.model_validate(tables, strict=True)), folder=relative(path.parent, root))
+        for name, table in file.models.items():
+            where = f"models.{name}."
+            file.models[name] = _keys_of(name, table, file)
+        for name, team in file.teams.items():
+            where = f"teams.{name}."
+            if name in file.models:
+                raise SetupError(f"{path}: teams.{name}: a model has that name too")
             for role in ("planner", "worker"):
-                _check_member(role, getattr(team, role).strip(), document)
+                _check_member(role, getattr(team, role), file)
     except tomllib.TOMLDecodeError as error:
         refuse_conflict(path, text)  # only now, since a string of several lines may hold such a line
         raise SetupError(f"{path} is not valid TOML: {error}") from None
@@ -80,10 +74,10 @@ def read_econ_toml(path: Path, root: Path) -> EconToml:
         raise SetupError(f"{path} is nested over {MAX_DEPTH} levels deep") from None
     except ValidationError as error:
         key, problem = first_mistake(error)
-        raise SetupError(f"{path}: {'.'.join(filter(None, [where, key]))}: {problem}") from None
+        raise SetupError(f"{path}: {(where + key).removesuffix('.')}: {problem}") from None
     except ValueError as error:
-        raise SetupError(f"{path}: {where}.{error}") from None
-    return EconToml(folder, document.failure_cost, models, document.teams)
+        raise SetupError(f"{path}: {where}{error}") from None
+    return file
 
 
 def _is_too_deep(value: object, depth: int = 0) -> bool:
@@ -93,27 +87,26 @@ def _is_too_deep(value: object, depth: int = 0) -> bool:
     return depth > MAX_DEPTH or any(_is_too_deep(item, depth + 1) for item in items)
 
 
-def _model(name: str, table: dict[str, Any], base_price: Price | None, folder: str) -> ModelSettings:
+def _keys_of(name: str, table: dict[str, Any], file: EconToml) -> dict[str, Any]:
     _refuse_lookalikes(table)
     settings = ModelSettings.model_validate({"model": name, **table}, strict=True)
     kind = kind_of(Model(name=name, model=settings.model))
     if unused := [key for key in _ONLY_WHERE_USED if key in table and key not in kind.keys]:
         raise ValueError(f"{unused[0]}: only {_ONLY_WHERE_USED[unused[0]]} takes `{unused[0]}`")
-    changes: dict[str, Any] = {key: _under(folder, table[key]) for key in ("system_prompt", "cwd") if key in table}
+    keys = {key: getattr(settings, key) for key in settings.model_fields_set}
+    keys |= {key: _under(file.folder, table[key]) for key in ("system_prompt", "cwd") if key in table}
     if settings.depends_on:
-        changes["depends_on"] = [_under(glob.escape(folder), pattern) for pattern in settings.depends_on]
+        keys["depends_on"] = [_under(glob.escape(file.folder), pattern) for pattern in settings.depends_on]
     if settings.multiplier is not None:
-        changes["price"] = base_price.times(settings.multiplier) if base_price else None
-    return settings.model_copy(update=changes)
+        keys["price"] = file.base_price.times(settings.multiplier) if file.base_price else None
+    return keys
 
 
-def _check_member(role: str, name: str, document: _Document) -> None:
-    if not name:
-        raise ValueError(f"{role}: must not be empty")
-    if name in document.teams:
+def _check_member(role: str, name: str, file: EconToml) -> None:
+    if name in file.teams:
         raise ValueError(f"{role}: a team cannot be a member of a team")
-    alike = [known for known in document.models if known.lower() == name.lower().strip(".,;")]
-    if alike and name not in document.models:  # it would be taken for an endpoint's id
+    alike = [known for known in file.models if known.lower() == name.lower().strip(".,;")]
+    if alike and name not in file.models:  # it would be taken for an endpoint's id
         raise ValueError(f"{role}: no model is called {name!r}; did you mean {alike[0]!r}?")
 
 

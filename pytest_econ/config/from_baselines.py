@@ -7,7 +7,6 @@ from typing import Any
 from llm_economist.core.prompter import LATEST_WORDING
 from llm_economist.files import relative
 from llm_economist.library.catalog import CELLS, GROUPS, is_built_in
-from llm_economist.players.kinds import kind_of
 from llm_economist.text import counted
 from pytest_econ.config.options import SIZES, Options
 from pytest_econ.config.settings import Settings
@@ -33,7 +32,7 @@ def _with_the_default_cells_it_holds(settings: Settings, baseline: Baseline) -> 
     if "cells" in settings.narrowed:
         return settings
     options = settings.options
-    held = {name: [baseline.seeds_for(cell) for cell, _ in sized(CELLS[name], options)] for name in options.cells}
+    held = {name: [baseline.seeds_for(cell) for cell, _ in sized([CELLS[name]], options)] for name in options.cells}
     if not all(seeds.issuperset(options.seeds) for name in GROUPS["standard"] for seeds in held[name]):
         return settings
     cells = tuple(name for name in options.cells if any(seeds.intersection(options.seeds) for seeds in held[name]))
@@ -41,21 +40,19 @@ def _with_the_default_cells_it_holds(settings: Settings, baseline: Baseline) -> 
 
 
 def _with_wording(settings: Settings, baselines: dict[str, Baseline]) -> Settings:
-    options, source = settings.options, "its folder"
-    if settings.mode == "new" and options.wording:
+    options = settings.options
+    if settings.mode != "new":
+        source, how = "its folder", "start a new run with"
+    elif options.wording:
         return settings
-    if settings.mode == "new":
+    else:
         cells = settings.cells()
         choices = [(wording, name) for name, baseline in baselines.items() for wording in baseline.wordings(cells)]
         wording, source = min(choices, default=(LATEST_WORDING, ""))
         options = options.having(wording=wording)
+        how = "record the baseline again with --econ-update-baseline"
     notes = list(settings.notes)
-    if options.wording < LATEST_WORDING and not all(kind_of(model).is_scripted for model in settings.models):
-        how = (
-            "record the baseline again with --econ-update-baseline"
-            if settings.mode == "new"
-            else "start a new run with"
-        )
+    if options.wording < LATEST_WORDING and settings.callees():
         notes.append(
             f"this run has the prompts of wording {options.wording}, as {source} does; to move on to the clearer "
             f"ones, {how} --econ-wording={LATEST_WORDING}"
@@ -67,9 +64,10 @@ def _with_its_cases(settings: Settings, name: str, baseline: Baseline) -> Settin
     """The baseline's cases are played only if it lacks some default. A user's cells come from their markers."""
     options = settings.options
     tests = [test for test in (*baseline.entries, *baseline.failed) if view_of(test.kind).depends_on_seed]
+    own = []
+    if any(cell not in CELLS for cell in options.cells):
+        own = [test for test in tests if view_of(test.kind).may_be_users_code and not _is_built_in(test)]
     covered = {(cell.name, seed) for cell in settings.cells() for seed in baseline.seeds_for(cell)}
-    of_code = (test for test in tests if view_of(test.kind).may_be_users_code)
-    own = [test for test in of_code if not _is_built_in(test) and settings.own_drills]
     covered |= {(entry.cell, entry.seed) for entry in own}
     names = {cell.name for cell in settings.cells()} | {entry.cell for entry in own}
     if covered >= set(itertools.product(names, options.seeds)):
@@ -92,8 +90,9 @@ def _with_its_cases(settings: Settings, name: str, baseline: Baseline) -> Settin
         update={"options": options, "baseline_cases": baseline_cases, "notes": [*settings.notes, note]}
     )
     # All that the user chose and all that it holds must be played. Otherwise the run is refused as not covered.
-    planned = {cell.name for cell in chosen.cells()} | {entry.cell for entry in own}, set(options.seeds)
-    return chosen if planned == tuple(map(set, zip(*baseline_cases, strict=True))) else settings
+    planned = {cell.name for cell in chosen.cells()} | {entry.cell for entry in own}
+    is_whole = planned == {entry.cell for entry in entries} and set(options.seeds) == {entry.seed for entry in entries}
+    return chosen if is_whole else settings
 
 
 def _base(entry: BaselineTest) -> str:
@@ -105,7 +104,7 @@ def _is_built_in(test: BaselineTest) -> bool:
 
 
 def _sizes_of(entries: Sequence[BaselineTest]) -> Options:
-    """The size options with which these entries were recorded, as far as they show it."""
+    """Returns the size options with which these entries were recorded, as far as they show it."""
     sizes: dict[str, Any] = {}
     for name in SIZES:
         if swept := {entry.sweep.values[name] for entry in entries if entry.sweep and name in entry.sweep.values}:

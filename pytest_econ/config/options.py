@@ -31,7 +31,7 @@ class Option(NamedTuple):
     help: str
     later: Later
     sets: Literal["model", "cell", "run"] = "run"
-    """A model's key, or a cell's size, of the same name; or something about the whole run."""
+    """It sets a model's key or a cell's size of the same name, or else something about the whole run."""
     in_ini: bool = True
     repeatable: bool = False
 
@@ -49,9 +49,10 @@ def _size(parse: Callable[[str], Any], metavar: str, help: str) -> Any:
     return _option((), several(parse), metavar, f"{help}; a list is a sweep", Later.FIXED, sets="cell")
 
 
-_POSITIVE = number("a number above 0", lambda value: value > 0)
-_SHARE = number("a number from 0 to 1", lambda value: 0 <= value <= 1)
-_LIFT = number("a number up to 1", lambda value: value <= 1)
+_POSITIVE = number("a number above 0", gt=0)
+_SHARE = number("a number from 0 to 1", ge=0, le=1)
+_LIFT = number("a number up to 1", le=1)
+_TEMPERATURE = or_none(number("a number from 0 to 2", ge=0, le=2))
 _STEPS = whole(1, 200_000)
 
 
@@ -74,7 +75,7 @@ class Options:
     api: str | None = _of_model(one_of("chat", "responses"), "API", "chat or responses (default: as the server needs)")
     system_prompt: Path | None = _of_model(Path, "FILE", "sent as a system message before every prompt", Later.IF_TYPED)
     temperature: float | str | tuple[float | str, ...] | None = _of_model(
-        one_or_several(values.temperature), "T", "0 to 2, or none; a list makes a model for each (default: 0.7)")
+        one_or_several(_TEMPERATURE), "T", "0 to 2, or none; a list makes a model for each (default: 0.7)")
     max_tokens: int | None = _of_model(whole(1), "N", "longest reply (default: 4096)")
     reasoning_effort: str | tuple[str, ...] | None = _of_model(
         one_or_several(values.word), "EFFORT", "for reasoning models; a list makes a model for each (default: none)")
@@ -144,39 +145,37 @@ class Options:
         return cls.parse({name: ",".join(map(str, items)) for name, items in kept.items()}, root)
 
     def stored(self, name_of: Callable[[Path], str]) -> dict[str, Any]:
-        """What a folder keeps of them, as JSON."""
-        kept: dict[str, Any] = {}
-        for name in self.only(named(Later.FIXED, Later.GROWS, Later.KEPT, Later.IF_TYPED)).items():
-            match value := getattr(self, name):
+        """Returns what a folder keeps of them, as JSON."""
+        kept = self.only(named(Later.FIXED, Later.GROWS, Later.KEPT, Later.IF_TYPED)).as_dict()
+        for name, value in kept.items():
+            match value:
                 case Path():
                     kept[name] = name_of(value)
                 case tuple():
                     kept[name] = value[0] if OPTIONS[name].sets == "cell" and len(value) == 1 else list(value)
-                case _:
-                    kept[name] = value
         return kept
 
     def caps(self) -> dict[str, Any]:
         """Returns each cap on spending by its name, with None where there is none."""
-        return {
-            name: None if getattr(self, name) == "none" else getattr(self, name) for name in ("max_calls", "max_cost")
-        }
+        caps = {"max_calls": self.max_calls, "max_cost": self.max_cost}
+        return {name: None if cap == "none" else cap for name, cap in caps.items()}
 
-    def items(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
+        """Returns the options that were given."""
         return {name: getattr(self, name) for name in OPTIONS if name in self.given}
 
     def having(self, **changes: Any) -> "Options":
         return dataclasses.replace(self, **changes, given=self.given.union(changes))
 
     def only(self, names: Collection[str]) -> "Options":
-        return Options().having(**{name: value for name, value in self.items().items() if name in names})
+        return Options().having(**{name: value for name, value in self.as_dict().items() if name in names})
 
     def without(self, *names: str) -> "Options":
         return self.only(self.given - set(names))
 
     def over(self, lower: "Options") -> "Options":
         lengths = ("timesteps", "years")  # either one takes the place of both
-        return (lower.without(*lengths) if self.given & set(lengths) else lower).having(**self.items())
+        return (lower.without(*lengths) if self.given & set(lengths) else lower).having(**self.as_dict())
 
 
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in dataclasses.fields(Options) if f.metadata}
@@ -193,8 +192,9 @@ def flag(name: str) -> str:
 
 
 def _parse(name: str, text: str | list[str], paths_from: Path) -> Any:
-    option, texts = OPTIONS[name], [one.strip() for one in ([text] if isinstance(text, str) else text)]
-    if not all(texts or [""]):
+    option = OPTIONS[name]
+    texts = [one.strip() for one in ([text] if isinstance(text, str) else text)]
+    if not texts or "" in texts:
         raise ValueError(f"{flag(name)}{', or ECON_MODEL,' if name == 'model' else ''} is empty; is a variable unset?")
     try:
         parsed = tuple(dict.fromkeys(map(option.parse, texts)))

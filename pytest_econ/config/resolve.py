@@ -25,7 +25,6 @@ from pytest_econ.config.from_baselines import with_baselines_choices
 from pytest_econ.config.options import SIZES, Later, Options, flag, named
 from pytest_econ.config.roster import Roster
 from pytest_econ.config.settings import Settings
-from pytest_econ.config.sizes import refuse_impossible_sizes
 from pytest_econ.config.variants import multiplied, parse_name, swept_settings
 from pytest_econ.store.conditions import of_models, of_options, require_unchanged
 from pytest_econ.store.folder import RunFolder
@@ -66,7 +65,8 @@ def resolve(typed: Options, project: Options, root: Path, here: Path) -> Setting
     options = settings.options
     if options.update_baseline and options.baseline and len(settings.models) > 1:
         raise SetupError("--econ-baseline names one file, and --econ-update-baseline needs one for each model")
-    refuse_impossible_sizes(options)
+    if options.years and options.timesteps:
+        raise SetupError("--econ-years takes the place of --econ-timesteps; give one of them")
     return with_baselines_choices(settings).model_copy(update={"typed": typed.given, "defined_names": file.names})
 
 
@@ -77,7 +77,7 @@ def _from_root(cell: str, root: Path, here: Path) -> str:
 
 
 def stored_choices(settings: Settings) -> dict[str, Any]:
-    """What the run's folder keeps, for `_continued` to read."""
+    """Returns what the run's folder keeps, for `_continued` to read."""
     options = settings.options
     kept = options.without("base_url").stored(lambda path: relative(path, settings.root))
     if url := shared_url(options):
@@ -86,12 +86,14 @@ def stored_choices(settings: Settings) -> dict[str, Any]:
         kept["left_behind"] = settings.left_behind
     if options.config:  # for the advice alone: a resume reads the file that it is given
         kept["config_file"] = relative(options.config, settings.root)
-    brought = {"brought": settings.baseline_cases} if settings.baseline_cases else {}
-    return kept | {"narrowed": settings.narrowed, "pinned": settings.pinned} | brought
+    kept |= {"narrowed": settings.narrowed, "pinned": settings.pinned}
+    if settings.baseline_cases:
+        kept["brought"] = settings.baseline_cases
+    return kept
 
 
 def shared_url(options: Options) -> str | None:
-    """The endpoint of the models that have none of their own, without its secrets."""
+    """Returns the endpoint of the models that have none of their own, without its secrets."""
     url = options.base_url or os.environ.get("OPENAI_BASE_URL")
     return url and public_url(url)
 
@@ -249,7 +251,7 @@ def _recorded_models(roster: Roster, earlier: Manifest) -> list[Model]:
     if typed.replay:
         if added:
             raise SetupError(f"--econ-model: the recorded run played {', '.join(stored)}, not {added[0]}")
-        return [roster.recorded(stored[name], takes_typed=True, needs_secrets=False) for name in asked or stored]
+        return [roster.recorded(stored[name], takes_typed=True) for name in asked or stored]
     # Options that come with a new model are about that model.
-    kept = [roster.recorded(model, not added or name in asked, needs_secrets=True) for name, model in stored.items()]
+    kept = [roster.recorded(model, takes_typed=not added or name in asked) for name, model in stored.items()]
     return kept + [roster.new(name) for name in added]

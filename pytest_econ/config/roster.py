@@ -37,7 +37,7 @@ class Roster:
     def new(self, name: str, named_in: str | None = None) -> Model:
         base, variant = parse_name(name, self.file.names)
         if team := self.file.teams.get(base):
-            members = {role: self._member(getattr(team, role).strip(), variant) for role in ROLES}
+            members = {role: self._member(getattr(team, role), variant) for role in ROLES}
             model = Model(name=name, model=name, members=members, control=None if variant else team.control)
         else:
             model = self._build(name, self._explicit(name, self.typed), named_in)
@@ -52,25 +52,25 @@ class Roster:
             return self.new(variant_name(name, taken, self.file.names), self.file.folder)
         return member
 
-    def recorded(self, stored: Model, takes_typed: bool, needs_secrets: bool) -> Model:
+    def recorded(self, stored: Model, takes_typed: bool) -> Model:
         """Returns an earlier run's model, with the keys that are given now and its files as they are now."""
         if stored.members:
-            model = self._recorded_team(stored, takes_typed, needs_secrets)
+            model = self._recorded_team(stored, takes_typed)
         else:
-            model = self._recorded_model(stored, self.typed if takes_typed else Options(), needs_secrets)
+            model = self._recorded_model(stored, self.typed if takes_typed else Options())
         if stored.files is None and model.system_prompt is None:
             return model
         return kind_of(model).with_files(self.root)
 
-    def _recorded_team(self, stored: Model, takes_typed: bool, needs_secrets: bool) -> Model:
+    def _recorded_team(self, stored: Model, takes_typed: bool) -> Model:
         team = self.file.teams.get(stored.name)
         for role, member in stored.members.items():
-            if team and (now := getattr(team, role).strip()) != member.name:
+            if team and (now := getattr(team, role)) != member.name:
                 raise SetupError(f"{stored.name} was recorded with {role} {member.name}, not {now}; start a new run")
-        members = {role: self.recorded(member, takes_typed, needs_secrets) for role, member in stored.members.items()}
+        members = {role: self.recorded(member, takes_typed) for role, member in stored.members.items()}
         return stored.model_copy(update={"members": members, "control": team.control if team else stored.control})
 
-    def _recorded_model(self, stored: Model, typed: Options, needs_secrets: bool) -> Model:
+    def _recorded_model(self, stored: Model, typed: Options) -> Model:
         explicit = self._explicit(stored.name, typed)
         fresh = self._build(stored.name, {"model": stored.model} | explicit, stored.home)
         changeable = set(explicit)
@@ -82,7 +82,7 @@ class Roster:
         if values.pop("may_have_named_key") and fresh.api_key_env == OPENAI_KEY_ENV:
             values["api_key_env"] = OPENAI_KEY_ENV
         for key in _MAY_HOLD_SECRETS:
-            if needs_secrets and HIDDEN in str(values[key]):
+            if HIDDEN in str(values[key]) and not self.typed.replay:
                 values[key] = self._secret(stored, key, fresh)
         return Model(**values)
 
@@ -97,8 +97,7 @@ class Roster:
     def _explicit(self, name: str, typed: Options) -> dict[str, Any]:
         """The command line wins, but never sends a model's own key to another endpoint."""
         base, variant = parse_name(name, self.file.names)
-        settings = self.file.models.get(base)
-        table = {key: getattr(settings, key) for key in settings.model_fields_set} if settings else {}
+        table = self.file.models.get(base, {})
         own = {key: table.get(key) for key in _ENDPOINT} if "base_url" in table else {}
         if variant:
             own |= {"model": table.get("model", base), "control": None, **variant}
@@ -108,17 +107,18 @@ class Roster:
         return parse_name(name, self.file.names)[0]
 
     def _keys_in(self, options: Options) -> dict[str, Any]:
-        keys = options.only(MODEL_OPTIONS).items()
+        keys = options.only(MODEL_OPTIONS).as_dict()
         return {key: relative(value, self.root) if isinstance(value, Path) else value for key, value in keys.items()}
 
     def _build(self, name: str, explicit: dict[str, Any], named_in: str | None) -> Model:
-        given, here = self._keys_in(self.merged) | explicit, relative(self.here, self.root)
+        given = self._keys_in(self.merged) | explicit
         if self._base(name) in self.file.models:
             named_in = self.file.folder
         try:
             kind = kind_of(Model(**{"name": name, "model": name} | given))
             is_from_here = kind.names_files_from_cwd or (named_in is None and "model" in self.typed.given)
-            return kind.completed().model_copy(update={"home": here if is_from_here else named_in or "."})
+            home = relative(self.here, self.root) if is_from_here else named_in or "."
+            return kind.completed().model_copy(update={"home": home})
         except ValidationError as error:
             key, problem = first_mistake(error)
             source = "OPENAI_BASE_URL" if key == "base_url" and key not in given else flag(key)

@@ -50,18 +50,13 @@ class Settings(BaseModel):
         return next(model for model in self.models if model.name == name)
 
     def callees(self) -> dict[str, CalledKind]:
-        """All who are called when any of the models plays, by name."""
+        """Returns all who are called when any of the models plays, by name."""
         return {callee.model.name: callee for model in self.models for callee in kind_of(model).callees}
 
     def cells(self) -> list[Cell]:
-        """The built-in ones of a test with no marker."""
-        built_in = (CELLS[name] for name in self.options.cells if name in CELLS)
-        return [cell for base in built_in for cell, _ in sized(base, self.options)]
-
-    @property
-    def own_drills(self) -> list[str]:
-        """Each is like `drills.py:pricing`, from the root. Only a process that collects the tests runs their files."""
-        return [name for name in self.options.cells if name not in CELLS]
+        """Returns the built-in cells of a test with no marker."""
+        built_in = [CELLS[name] for name in self.options.cells if name in CELLS]
+        return [cell for cell, _ in sized(built_in, self.options)]
 
     def baseline_path(self, model: str) -> Path:
         return self.options.baseline or default_path(self.root, model)

@@ -40,12 +40,12 @@ def from_command_line(config: pytest.Config) -> Texts:
 
 
 def from_project(config: pytest.Config) -> Texts:
-    """The ini file's values, and `ECON_MODEL` over them."""
-    written, overridden, values = _written_in_ini(config), _overridden(config), {}
+    """Returns the ini file's values, and `ECON_MODEL` over them. pytest would refuse or cut a TOML list or number."""
+    values = {}
     for key in INI_KEYS:
         name = key.removeprefix("econ_")
-        if _is_toml(config) and key in written and key not in overridden:  # pytest would refuse or cut its type
-            values[name] = _as_text(written[key], OPTIONS[name].repeatable)
+        if _is_toml(config) and key in _written_in_ini(config) and key not in _overridden(config):
+            values[name] = _as_text(_written_in_ini(config)[key], OPTIONS[name].repeatable)
         else:
             values[name] = config.getini(key)
     if "ECON_MODEL" in os.environ:
@@ -74,7 +74,7 @@ def from_either(config: pytest.Config) -> Texts:
 
 
 def named_path(config: pytest.Config, name: str, counts_ini: bool) -> Path | None:
-    """The value of that option, even where the rest of the command line could not be parsed."""
+    """Returns the value of that option, even where the rest of the command line could not be parsed."""
     if typed := (getattr(config.known_args_namespace, f"econ_{name}") or "").strip():
         return config.invocation_params.dir / Path(typed).expanduser()
     written = str(_written_in_ini(config).get(f"econ_{name}", "")).strip()
@@ -83,14 +83,15 @@ def named_path(config: pytest.Config, name: str, counts_ini: bool) -> Path | Non
 
 
 def wants_estimate(config: pytest.Config) -> bool:
+    text = from_either(config).get("estimate")
     try:
-        return switch(str(from_either(config).get("estimate", "false")).strip())
+        return text is not None and switch(str(text).strip())
     except ValueError:  # it is refused when the options are parsed
         return False
 
 
 def typed_arguments(config: pytest.Config) -> list[str]:
-    """What the user typed, with each of our options as one word."""
+    """Returns what the user typed, with each of our options as one word."""
     return [f"{word}={value}" if value is not None else word for word, value in _pair(config.invocation_params.args)]
 
 

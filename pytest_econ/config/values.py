@@ -1,10 +1,10 @@
 """Turns an option's text into its value. Each parser raises `ValueError` with what is wrong."""
 
-import math
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 MAX_SEED = 2**32 - 1
 MAX_SEEDS = 10_000
@@ -12,35 +12,35 @@ MAX_SEEDS = 10_000
 T = TypeVar("T")
 
 
-def whole(least: int, most: float = math.inf) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not re.fullmatch(r"[+-]?\d[\d_]{0,18}(\.0*)?", text) or not least <= (value := int(float(text))) <= most:
-            raise ValueError(f"must be a whole number from {least} " + (f"to {most}" if most < math.inf else "up"))
-        return value
+def parser(kind: Any, must_be: str, **limits: Any) -> Callable[[str], Any]:
+    """`limits` are those of pydantic's `Field`, which is imported only once an option has been given."""
 
-    return parse
+    def parse(text: str) -> Any:
+        from pydantic import Field, TypeAdapter, ValidationError
 
-
-def number(must_be: str, holds: Callable[[float], bool]) -> Callable[[str], float]:
-    def parse(text: str) -> float:
         try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not (math.isfinite(value) and holds(value)):
-            raise ValueError(f"must be {must_be}")
-        return value
+            return TypeAdapter(Annotated[kind, Field(**limits)]).validate_python(text)
+        except ValidationError:
+            raise ValueError(f"must be {must_be}") from None
 
     return parse
+
+
+def whole(least: int, most: int | None = None) -> Callable[[str], int]:
+    up_to = f"to {most}" if most else "up"
+    return parser(int, f"a whole number from {least} {up_to}", ge=least, le=most or sys.maxsize)
+
+
+def number(must_be: str, **limits: float) -> Callable[[str], float]:
+    return parser(float, must_be, allow_inf_nan=False, **limits)
 
 
 def one_of(*choices: str) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        if text not in choices:
-            raise ValueError(f"must be {' or '.join(map(repr, choices))}")
-        return text
+    return parser(Literal[choices], " or ".join(map(repr, choices)))
 
-    return parse
+
+switch: Callable[[str], bool] = parser(bool, "true or false")
+word: Callable[[str], str] = parser(str, "a word such as low, or a list of such words", pattern=r"^[\w.-]+$")
 
 
 def several(parse: Callable[[str], T]) -> Callable[[str], tuple[T, ...]]:
@@ -60,20 +60,6 @@ def one_or_several(parse: Callable[[str], T]) -> Callable[[str], T | tuple[T, ..
     return parse_either
 
 
-def word(text: str) -> str:
-    if not re.fullmatch(r"[\w.-]+", text):
-        raise ValueError("must be a word such as low, or several with commas between them")
-    return text
-
-
-def switch(text: str) -> bool:
-    answers = dict.fromkeys(("1", "on", "t", "true", "y", "yes"), True)
-    answers |= dict.fromkeys(("0", "off", "f", "false", "n", "no"), False)
-    if text.lower() not in answers:
-        raise ValueError("must be true or false")
-    return answers[text.lower()]
-
-
 def or_none(parse: Callable[[str], T]) -> Callable[[str], T | str]:
     def parse_either(text: str) -> T | str:
         try:
@@ -84,16 +70,12 @@ def or_none(parse: Callable[[str], T]) -> Callable[[str], T | str]:
     return parse_either
 
 
-def temperature(text: str) -> float | str:
-    return "none" if text == "none" else number("a number from 0 to 2, or none", lambda value: 0 <= value <= 2)(text)
-
-
 def percent(text: str) -> float:
-    return number("a percentage from 0 up, such as 25", lambda value: value >= 0)(text.removesuffix("%"))
+    return number("a percentage from 0 up, such as 25", ge=0)(text.removesuffix("%"))
 
 
 def cells(text: str) -> tuple[str, ...]:
-    """Cells' names. A user's drill stays as it was written, since its file is not run yet."""
+    """Returns the names of the cells. A user's drill stays as it was written, since its file is not run yet."""
     from llm_economist.errors import SetupError
     from llm_economist.library.catalog import CELLS, GROUPS, find_cells
     from llm_economist.user_code.loading import is_reference

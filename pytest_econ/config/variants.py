@@ -27,7 +27,7 @@ def swept_settings(options: Options) -> dict[str, tuple[Any, ...]]:
 
 
 def parse_name(name: str, defined: Collection[str]) -> tuple[str, dict[str, Any]]:
-    """The model that it is a variant of, and the settings that differ. `defined` are the names in econ.toml."""
+    """Returns the model that it is a variant of, and the settings that differ. `defined` are econ.toml's names."""
     if name in defined or not (found := _VARIANT.fullmatch(name)) or name.startswith(("cmd:", "py:", "scripted:")):
         return name, {}
     settings: dict[str, Any] = {key: found[key] for key in _WORDS if found[key]}

@@ -73,20 +73,20 @@ def _refuse_another_name(settings: Settings, model: str, cases: Cases) -> None:
 def _require_costs_to_compare(settings: Settings, manifest: Manifest, in_force: dict[str, BaselineInForce]) -> None:
     """A limit in the ini file is not meant for a script, or for the candidates beside a model that it holds."""
     for model, cases in _cases_by_model(manifest).items():
-        is_exempt = bool(in_force) or kind_of(settings.model(model)).is_scripted
-        if model not in in_force and is_exempt and "max_cost_rise" not in settings.typed:
-            continue
-        usages = (
-            [entry.usage for entry in Gate.of(model, in_force[model], cases).entries()] if model in in_force else []
-        )
-        if not capped_amount(usages):
-            name = in_force[model].name if model in in_force else relative(settings.baseline_path(model), settings.root)
+        if model in in_force:
+            usages = [entry.usage for entry in Gate.of(model, in_force[model], cases).entries()]
+            if capped_amount(usages):
+                continue
             lack = "holds no usage in dollars or tokens" if usages else "covers no test of this run"
-            raise SetupError(
-                f"--econ-max-cost-rise has nothing to compare with, since {name} "
-                f"{lack if model in in_force else 'does not exist'}; record it with --econ-update-baseline, or add "
-                "--econ-max-cost-rise=none"
-            )
+            why = f"{in_force[model].name} {lack}"
+        elif "max_cost_rise" in settings.typed or not (in_force or kind_of(settings.model(model)).is_scripted):
+            why = f"{relative(settings.baseline_path(model), settings.root)} does not exist"
+        else:
+            continue
+        raise SetupError(
+            f"--econ-max-cost-rise has nothing to compare with, since {why}; record it with --econ-update-baseline, "
+            "or add --econ-max-cost-rise=none"
+        )
 
 
 def _refuse_unfit(gate: Gate) -> None:
@@ -100,7 +100,7 @@ def _refuse_unfit(gate: Gate) -> None:
 
 
 def differences_from_folder(settings: Settings, earlier: Manifest) -> Iterator[str]:
-    """A note for each model whose file is no longer what the earlier run was held to."""
+    """Yields a note for each model whose file is no longer what the earlier run was held to."""
     if settings.options.update_baseline:
         return
     names = {model.name for model in settings.models}
@@ -162,7 +162,7 @@ def _from_folder(settings: Settings, model: str, cases: Cases, earlier: Manifest
     """What a resume adds to its run, and the copy lacks, comes from the file."""
     if (copy := earlier.baselines.get(model)) is None:
         return None
-    content, played = copy.content.narrowed_to(dict(cases)), set(_cases_by_model(earlier).get(model, ()))
+    content, played = copy.content.narrowed_to(dict(cases)), set(earlier.cases_of(model))
     added = [case for case in cases if case not in played]
     if added and (file := _from_file(settings, model, added)):
         settled = {(cell.name, seed) for cell, seed in played} | {(e.cell, e.seed) for e in content.entries}

@@ -78,7 +78,7 @@ def _lowered(earlier: Baseline, entries: Sequence[BaselineEntry]) -> Iterator[st
 def _test_of(case: CaseKey, manifest: Manifest, settings: Settings) -> BaselineTest:
     cell = manifest.cells[case.cell]
     base = CELLS.get(cell.name.partition(".")[0])
-    sweep = dict(sized(base, settings.options)).get(cell) if base else None
+    sweep = dict(sized([base], settings.options)).get(cell) if base else None
     return BaselineTest(kind=cell.kind, cell=cell.name, seed=case.seed, economy=cell.economy(), sweep=sweep)
 
 

@@ -42,7 +42,7 @@ class EpisodesFirst(LoadScheduling):
 
 
 def even_hands(chains: Mapping[int, int], workers: int) -> list[list[int]]:
-    """The places of each worker's tests, in order. `chains` has each test's number of calls that follow one another."""
+    """Returns the places of each worker's tests, in order. `chains` has each test's longest chain of calls."""
     hands: list[list[int]] = [[] for _ in range(workers)]
     loads = [0] * workers
     for place in sorted(chains, key=lambda place: -chains[place]):

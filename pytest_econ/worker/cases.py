@@ -14,7 +14,7 @@ from llm_economist.library.catalog import CELLS, find_cells, is_built_in
 from llm_economist.problems.kinds import Cases, Drill, Game
 from llm_economist.text import printable
 from pytest_econ.config.settings import Settings
-from pytest_econ.config.sizes import MAX_SWEPT_CELLS, sized
+from pytest_econ.config.sizes import sized
 from pytest_econ.exchange.messages import Case
 from pytest_econ.store.records import CaseKey, grouped
 
@@ -44,15 +44,12 @@ def cases_for(settings: Settings, marker_arguments: Mapping[str, Any]) -> list[C
     if "seeds" in settings.narrowed:
         seeds = [seed for seed in seeds if seed in settings.options.seeds]
 
-    points = [point for cell in cells for point in sized(cell, settings.options)]
-    if len(points) > max(MAX_SWEPT_CELLS, len(cells)):
-        raise SetupError(f"the sweep makes {len(points):,} cells, and at most {MAX_SWEPT_CELLS} fit in one run")
     baseline_cases = set() if marker.cells or marker.seeds else set(settings.baseline_cases or ())
     in_baseline = {name for name, _ in baseline_cases}
     recorded = settings.recorded and set(settings.recorded)
     cases = (
         Case(model=model.name, cell=cell, seed=seed, sweep=sweep)
-        for cell, sweep in points
+        for cell, sweep in sized(cells, settings.options)
         for seed in dict.fromkeys(cell.seeds_among(seeds))
         if cell.name not in in_baseline or (cell.name, seed) in baseline_cases
         for model in settings.models
@@ -67,7 +64,7 @@ def case_id(case: Case, settings: Settings) -> str:
 
 
 def cells_missed_by(keyword: str, collected: Collection[Cell]) -> list[str]:
-    """A sentence for each word of `-k` that names built-in cells, none of which this run has."""
+    """Returns a sentence for each word of `-k` that names built-in cells, none of which this run has."""
     notes = []
     for word in re.findall(r"(?<!not )\b\w{4,}", keyword.lower()):
         named = [name for name in CELLS if word in name]

@@ -22,6 +22,7 @@ from pytest_econ.exchange.messages import Case, Payload, Plan, WorkerSetup
 from pytest_econ.imports import slow_imports
 from pytest_econ.kinds import all_views
 from pytest_econ.packaged import SUITE_FILE
+from pytest_econ.reports import episodes
 from pytest_econ.store.records import CaseKey, Record
 from pytest_econ.worker.cases import case_id, cases_for, cases_without_lift, cells_missed_by
 from pytest_econ.worker.fixture import Episode
@@ -41,7 +42,6 @@ class WorkerPlugin:
         self._is_under_xdist = hasattr(config, "workerinput")
         self._plan = Plan()
         self._collected_cells: set[Cell] = set()
-        self._session: pytest.Session | None = None
         self._deselected: dict[pytest.Item, Case] = {}
         self._queue: CaseQueue | None = None
         try:
@@ -73,7 +73,7 @@ class WorkerPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._session, plan = session, self._plan
+        plan = self._plan
         if without_a_case := [item for item in session.items if case_of(item) == _NO_CASE]:
             session.items[:] = [item for item in session.items if case_of(item) != _NO_CASE]
             self._config.hook.pytest_deselected(items=without_a_case)
@@ -88,7 +88,8 @@ class WorkerPlugin:
         if self._config.option.setuponly:
             return
         for item, case in cases.items():
-            plan.tests[item.nodeid], plan.names[item.nodeid] = case, self._lasting_name(item, case)
+            plan.tests[item.nodeid] = case
+            plan.names[item.nodeid] = self._lasting_name(item, case)
         plan.deselected = [case.key for case in self._deselected.values()]
         plan.left_to_other_shards = self._left_to_other_shards(cases)
         plan.uses_packaged_suite = any(item.path == SUITE_FILE for item in cases)
@@ -160,7 +161,7 @@ class WorkerPlugin:
         samples = [record.sample() for record in records]
         comparison = gate.compare_episode(case.cell.name, case.seed, samples) if gate else None
         edits = [*gate.changes, *gate.changed_files] if gate else []
-        episode = Episode(records, comparison, edits, self._advice(case, records[0]), payload.note_asserted)
+        episode = Episode(records, comparison, edits, self._advice(records[0]), payload.note_asserted)
         figures = [*(episode.scores or ()), ("score", episode.score), ("lift", episode.lift), ("swf", episode.swf)]
         item.user_properties += [(f"econ_{name}", value) for name, value in figures if value is not None]
         return episode
@@ -183,11 +184,11 @@ class WorkerPlugin:
             wait_for_setup = self._client.ask_for_setup()
             self._import_ahead()
             drawn = start_drawing(cases)
-            self._queue = self._open_queue(wait_for_setup())
+            self._queue = self._open_queue(item.session, wait_for_setup())
         self._queue.add(cases, drawn)
         return self._queue
 
-    def _open_queue(self, setup: WorkerSetup) -> CaseQueue:
+    def _open_queue(self, session: pytest.Session, setup: WorkerSetup) -> CaseQueue:
         config, self._setup = self._config, setup
         self._runner = CaseRunner(self._settings, self._setup, self._client, config.rootpath)
         processes = getattr(config, "workerinput", {}).get("workercount", 1)
@@ -195,8 +196,8 @@ class WorkerPlugin:
         config.add_cleanup(queue.close)
 
         def on_abort() -> None:
-            if self._session and self._is_under_xdist:
-                self._session.shouldstop = "interrupted"
+            if self._is_under_xdist:
+                session.shouldstop = "interrupted"
             queue.abort()
 
         self._client.listen(on_abort)
@@ -215,20 +216,15 @@ class WorkerPlugin:
                 importlib.import_module(name)
             all_views()
 
-    def _command(self, name: str, folder: str, case: Case) -> str:
-        words = ["pytest-econ", name, folder, case.cell.name, str(case.seed)]
-        if len(self._settings.models) > 1:
-            words.append(f"--model={case.model}")
-        return shlex.join(words)
-
-    def _advice(self, case: Case, record: Record) -> str:
-        narrowing = shlex.join([f"--econ-seeds={case.seed}", "-k", f"{case.cell.name}-seed{case.seed}]"])
+    def _advice(self, record: Record) -> str:
+        setup, models = self._setup, len(self._settings.models)
+        narrowing = shlex.join([f"--econ-seeds={record.seed}", "-k", f"{record.cell}-seed{record.seed}]"])
         lines = [
-            f"rerun: {self._setup.rerun_commands[case.model]} {narrowing}",
-            f"why: {self._command('explain', self._setup.shown_folder, case)}",
+            f"rerun: {setup.rerun_commands[record.model]} {narrowing}",
+            f"why: {episodes.command('explain', setup.shown_folder, record, models)}",
         ]
         if not record.scripted:
-            lines.append(f"transcript: {self._command('show', self._setup.shown_journals, case)}")
+            lines.append(f"transcript: {episodes.command('show', setup.shown_journals, record, models)}")
         return "\n".join(lines)
 
     @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,7 @@ def case_of(item: pytest.Item) -> Any:
 
 
 def why_serial(item: pytest.Item) -> str | None:
-    """Why this test's episode must wait for its turn. None if it need not."""
+    """Returns why this test's episode must wait for its turn, or None if it need not."""
     for option, typed in _OPTIONS_THAT_MAY_STOP.items():
         if item.config.getoption(option, None):
             return f"{typed} may stop the run at any test"

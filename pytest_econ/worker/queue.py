@@ -140,10 +140,12 @@ class CaseQueue:
 
     def drop(self, test: str) -> None:
         """Forget the test. If its case is still playing, its calls in flight are dropped."""
-        queued, records = self._tests.pop(test, (None, None))
-        if queued and records and (records.cancelled() or not records.done()):
+        if test not in self._tests:
+            return
+        queued, records = self._tests.pop(test)
+        if records.cancelled() or not records.done():
             with contextlib.suppress(TimeoutError):  # the user's code is holding up the thread
-                self._thread.submit(self._cancel([queued])).result(WIND_UP_SECONDS)
+                self._thread.submit(self._cancel(queued)).result(WIND_UP_SECONDS)
 
     def abort(self) -> None:
         """Drop every case. May be called from any thread."""
@@ -156,7 +158,8 @@ class CaseQueue:
         self._thread.close(self._runner.close, WIND_UP_SECONDS)
 
     def note_calls_left(self, calls_left: float, model: str) -> None:
-        was_unknown, self._calls_left = not self._calls_left, calls_left / self._processes
+        was_unknown = not self._calls_left
+        self._calls_left = calls_left / self._processes
         for name in self._lines if was_unknown else [model]:
             self.start_what_fits(name)
 
@@ -183,7 +186,8 @@ class CaseQueue:
     async def _play(self, queued: _Queued, drawing: Future[Drawn] | None) -> list[Record]:
         if self._is_aborted.is_set():
             raise Stopped("interrupted")
-        case, line, queued.task = queued.case, self._lines[queued.case.model], asyncio.current_task()
+        case, line = queued.case, self._lines[queued.case.model]
+        queued.task = asyncio.current_task()
         line.waiting.append(queued)
         try:
             if queued.may_start.is_set():
@@ -206,6 +210,7 @@ class CaseQueue:
             self.client.leave(queued.rank)
             self.start_what_fits(case.model)
 
-    async def _cancel(self, cases: list[_Queued]) -> None:
+    async def _cancel(self, queued: _Queued) -> None:
         await asyncio.sleep(0)  # a case that was just added gets its task first
-        await cancel_and_wait([queued.task for queued in cases if queued.task])
+        if queued.task:
+            await cancel_and_wait([queued.task])

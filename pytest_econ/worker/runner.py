@@ -66,7 +66,8 @@ class CaseRunner:
         play = partial(self._play_repeat, case, drawn, meter)
         records = await _and_more([], self._settings.options.repeats, play)
 
-        gate, samples = self.gate_for(case), [record.sample() for record in scored(records)]
+        gate = self.gate_for(case)
+        samples = [record.sample() for record in scored(records)]
         if not (gate and len(samples) == len(records) and gate.looks_low(case.cell.name, case.seed, samples)):
             return records
         confirmations = (await _and_more(records, CONFIRMATIONS, play))[len(records) :]
@@ -75,10 +76,11 @@ class CaseRunner:
         return records + [record.model_copy(update={"confirms": True}) for record in confirmations]
 
     async def _play_repeat(self, case: Case, drawn: Drawn, meter: Meter, repeat: int) -> Record:
-        scenario, yardstick = drawn.scenario, drawn.yardstick
-        started, options, kind = time.monotonic(), self._settings.options, kind_of(self._settings.model(case.model))
-        context = EpisodeContext(scenario, repeat, options.wording, options.retries)
-        record, receipt = case.blank_record(self._settings, repeat), context.receipt
+        started = time.monotonic()
+        kind = kind_of(self._settings.model(case.model))
+        context = EpisodeContext(drawn.scenario, repeat, self._settings.options.wording, self._settings.options.retries)
+        record = case.blank_record(self._settings, repeat)
+        receipt = context.receipt
         try:
             played = await self._play(case, context, meter)
             receipt.require_whole_prompts()
@@ -87,30 +89,37 @@ class CaseRunner:
             for name in [error.culprit] if error.culprit else [callee.model.name for callee in kind.callees]:
                 self._client.trouble(name, error)
             record.reason = f"stopped: {error}" if isinstance(error, Stopped) else str(error)
-            record.fault, record.timed_out_calls = fault_of(error), receipt.timed_out
+            record.fault = fault_of(error)
+            record.timed_out_calls = receipt.timed_out
             record.breaches = receipt.breaches
         else:
-            record = record.with_result(played, yardstick.oracle)
-            record = record.model_copy(update={**yardstick.placing(played.score), "constant": constant})
-            if gate := self.gate_for(case):
-                record.has_baseline, record.baseline = (
-                    True,
-                    gate.entry(case.cell.name, case.seed).means(record.oracle, record.sample().situations),
-                )
-            record = with_outcome(record, Thresholds.of(options.min_lift, options.min_score, record.has_baseline))
+            record = record.with_result(played, drawn.yardstick.oracle)
+            record = record.model_copy(update={**drawn.yardstick.placing(played.score), "constant": constant})
+            record = self._judged(case, record)
             record.exhibits = exhibits_of(record, receipt)
-        record.sampling, record.served_by = kind.sampling(self._setup.checks), dict(receipt.served_by)
-        record.usage, record.call_times = receipt.usage, dict(sorted(receipt.call_times.items()))
+        record.sampling = kind.sampling(self._setup.checks)
+        record.served_by = dict(receipt.served_by)
+        record.usage = receipt.usage
+        record.call_times = dict(sorted(receipt.call_times.items()))
         record.known_cost_usd = receipt.known_cost if record.usage.cost_usd is None and receipt.known_cost else None
         callees = {callee.model.name: callee.model for callee in kind.callees}
         record.list_priced = added_up(one for n, own in receipt.by_model.items() for one in own.list_priced(callees[n]))
-        record.efforts, record.reasoning_tokens = dict(receipt.efforts), receipt.reasoning_tokens
+        record.efforts = dict(receipt.efforts)
+        record.reasoning_tokens = receipt.reasoning_tokens
         record.usage_by_member = {name: part.usage for name, part in receipt.by_model.items() if kind.model.members}
         record.duration_s = round(receipt.journal_seconds + time.monotonic() - started, 3)
         return record
 
+    def _judged(self, case: Case, record: Record) -> Record:
+        options = self._settings.options
+        if gate := self.gate_for(case):
+            record.has_baseline = True
+            record.baseline = gate.entry(case.cell.name, case.seed).means(record.oracle, record.sample().situations)
+        return with_outcome(record, Thresholds.of(options.min_lift, options.min_score, record.has_baseline))
+
     async def _play(self, case: Case, context: EpisodeContext, meter: Meter) -> Played:
-        model, journal = self._settings.model(case.model), await self._client.journal(case.model, context.episode_id)
+        model = self._settings.model(case.model)
+        journal = await self._client.journal(case.model, context.episode_id)
         with self._connections.responders(context, journal, meter, self._client.retry) as live:
             responders = partial(Replayer, journal) if self._settings.mode == "replay" else live
             return await play_episode(model, context, responders, lambda step: self._client.steps(1))

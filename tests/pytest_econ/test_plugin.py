@@ -177,7 +177,7 @@ def test_the_fixture_gives_the_mean_of_the_repeats(project):
         (["--econ-agents=1", "-n", "1"], ["workers_saez", "at least 2 workers"]),
         (["--econ-agents=20000", "--econ-timesteps=200000"], ["over the limit of 100,000,000"]),
         (["--econ-agents=1,000"], ["--econ-agents", "a comma separates"]),
-        (["--econ-agents=2,3,4,5,6,7", "--econ-years=1,2,3,4,5,6"], ["432 cells", "at most 200"]),
+        (["--econ-agents=2,3,4,5,6,7", "--econ-years=1,2,3,4,5,6"], ["227 cells", "at most 200"]),
         (["--econ-years=2", "--econ-timesteps=9"], ["--econ-years takes the place of"]),
         (["--econ-model=agent.py:decide"], ["write py: before it"]),
         (["--econ-wording=3"], ["--econ-wording", "'2'"]),
