@@ -17,7 +17,7 @@ from llm_economist.problems.faults import blaming
 from llm_economist.problems.kinds import Drill
 from llm_economist.problems.problem import Problem
 from llm_economist.problems.questions import ProblemQuestion, ProblemScenario
-from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, PlayedProblems, Situation
+from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, Situation
 from llm_economist.problems.source import Source
 from llm_economist.problems.time_limit import time_limit
 
@@ -26,9 +26,9 @@ class DrillScenario(ProblemScenario):
     def __init__(
         self, cell: Cell, seed: int, facts: Drill | Source, problems: Sequence[Problem], digests: Sequence[str]
     ) -> None:
-        super().__init__(cell, seed)
+        super().__init__(cell, seed, facts.mistakes, facts.unit)
         self.problems = problems
-        self._facts = facts
+        self._seat = facts.seat
         self._digests = digests
 
     @property
@@ -36,7 +36,7 @@ class DrillScenario(ProblemScenario):
         return self._digests
 
     def questions(self) -> list[ProblemQuestion]:
-        is_planner = self._facts.seat == "planner"
+        is_planner = self._seat == "planner"
         return [
             ProblemQuestion(p.answer, number, [PLANNER if is_planner else number], p, data=json.dumps(p.data))
             for number, p in enumerate(self.problems)
@@ -51,16 +51,7 @@ class DrillScenario(ProblemScenario):
             with blaming(partial(self._place_of, question)), time_limit("situation"):
                 situations.append(_marked(question.problem, digest, answer))
                 breaches += question.breaches(answer) if answer.usable else []
-        named = {situation.mistake for situation in situations}
-        return PlayedProblems(
-            score=fmean(situation.score for situation in situations),
-            measure=self.cell.measure,
-            mistakes={name: description for name, description in self._facts.mistakes.items() if name in named},
-            decisions=decisions,
-            breaches=breaches,
-            situations=situations,
-            unit=self._facts.unit,
-        )
+        return self.result(situations, decisions, breaches)
 
     def rehearsal(self, script: Script) -> Iterator[Question]:
         return iter(self.questions())

@@ -1,7 +1,6 @@
 """A game as a scenario: its matches are played side by side, and each is scored against the reference."""
 
 import contextlib
-import itertools
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,14 +19,14 @@ from llm_economist.problems.game_checking import DrawnMatch, new_match
 from llm_economist.problems.kinds import Game
 from llm_economist.problems.match import ONLY_SEAT, Match, MoveQuestion, random_move, with_whole_numbers
 from llm_economist.problems.questions import ProblemScenario
-from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, Move, PlayedProblems, Situation
+from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, Move, Situation
 from llm_economist.problems.source import Source
 from llm_economist.problems.stored import StoredMatch
 
 
 class GameScenario(ProblemScenario):
     def __init__(self, cell: Cell, seed: int, source: Source) -> None:
-        super().__init__(cell, seed)
+        super().__init__(cell, seed, source.mistakes, source.unit)
         self._source = source
         self._game: Game = source.code
         self._stored: Sequence[StoredMatch] = source.stored[seed]
@@ -42,18 +41,8 @@ class GameScenario(ProblemScenario):
             answers = iter((yield [question for match in live for question in match.asked]))
             for match in live:
                 match.go_on([next(answers)[0] for _ in match.asked])
-        drawn = zip(matches, self._source.drawn[self.seed], self.digests, strict=True)
-        situations = list(itertools.starmap(_marked, drawn))
-        named = {situation.mistake for situation in situations}
-        return PlayedProblems(
-            score=fmean(situation.score for situation in situations),
-            measure=self.cell.measure,
-            mistakes={name: description for name, description in self._game.mistakes.items() if name in named},
-            decisions=_decisions(matches),
-            breaches=[breach for match in matches for breach in match.breaches],
-            situations=situations,
-            unit=self._game.unit,
-        )
+        situations = list(map(_marked, matches, self._source.drawn[self.seed], self.digests))
+        return self.result(situations, _decisions(matches), [breach for match in matches for breach in match.breaches])
 
     def rehearsal(self, script: Script) -> Iterator[Question]:
         """It needs no code. A match's first problem stands for the first half of its moves, its last for the rest."""

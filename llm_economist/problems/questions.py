@@ -1,15 +1,18 @@
 """A problem as a question, and its prompt."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import ClassVar
 
 from llm_economist.core.answers import Answer, written
+from llm_economist.core.cell import Cell
 from llm_economist.core.prompter import Prompter
 from llm_economist.core.questions import Question, Script
-from llm_economist.core.results import Breach
+from llm_economist.core.results import Breach, Decisions
 from llm_economist.core.scenario import Scenario
 from llm_economist.problems.problem import Problem
+from llm_economist.problems.results import PlayedProblems, Situation
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,23 @@ class ProblemPrompter(Prompter):
 
 class ProblemScenario(Scenario):
     """What the scenarios of a drill, a table and a game have in common."""
+
+    def __init__(self, cell: Cell, seed: int, mistakes: Mapping[str, str], unit: str) -> None:
+        super().__init__(cell, seed)
+        self._mistakes = mistakes
+        self._unit = unit
+
+    def result(self, situations: list[Situation], decisions: Decisions, breaches: list[Breach]) -> PlayedProblems:
+        named = {situation.mistake for situation in situations}
+        return PlayedProblems(
+            score=fmean(situation.score for situation in situations),
+            measure=self.cell.measure,
+            mistakes={name: description for name, description in self._mistakes.items() if name in named},
+            decisions=decisions,
+            breaches=breaches,
+            situations=situations,
+            unit=self._unit,
+        )
 
     def prompter(self, wording: int) -> Prompter:
         return ProblemPrompter(self.cell.prompt_algo)

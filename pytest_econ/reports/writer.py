@@ -9,8 +9,6 @@ from pytest_econ.store.files import write_atomically
 
 def load_ahead() -> None:
     """Best done while a run waits, and not at its end or after a Ctrl-C."""
-    import scipy.special  # noqa: F401
-
     from pytest_econ.reports.page.render import templates
 
     templates()

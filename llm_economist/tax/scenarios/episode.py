@@ -242,3 +242,15 @@ class EpisodeScenario(Scenario, World):
             )
             means.append(np.concatenate([self.score(step) for step in steps]).mean())
         return float(np.mean(means))
+
+
+class ScoredByEfficiency(EpisodeScenario):
+    """Its score is the mean of `score` over the last year's steps."""
+
+    measure = "efficiency"
+
+    def final_score(self, year: LastYear) -> Score:
+        return Score(year.means[self.measure], year.scores.parts())
+
+    def own_measures(self, accounts: Accounts) -> dict[str, float]:
+        return {self.measure: float(self.score(accounts))}

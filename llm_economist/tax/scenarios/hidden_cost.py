@@ -8,13 +8,13 @@ from llm_economist.core.numbers import Floats, stream
 from llm_economist.tax.economy.labor import STANDARD_EXPONENT, Disutility
 from llm_economist.tax.history import Accounts
 from llm_economist.tax.rules import Rules, refuse_fields
-from llm_economist.tax.scenarios.episode import EpisodeScenario, LastYear, Score
+from llm_economist.tax.scenarios.episode import ScoredByEfficiency
 from llm_economist.tax.scenarios.standard import WORKERS_OPTIONS
 
 BEST_HOURS = (15, 90)
 
 
-class HiddenCost(EpisodeScenario):
+class HiddenCost(ScoredByEfficiency):
     names = ("hidden_cost",)
     cells: ClassVar = {
         "workers_hidden_cost": {
@@ -25,7 +25,6 @@ class HiddenCost(EpisodeScenario):
             "two_timescale": 15,
         }
     }
-    measure = "efficiency"
     kept_income = "income - tax"
 
     def __init__(self, rules: Rules, seed: int) -> None:
@@ -58,9 +57,3 @@ class HiddenCost(EpisodeScenario):
     def score(self, accounts: Accounts) -> Floats:
         best = self.settle(accounts.rates, self.knowledge.best_hours(accounts.rates))
         return np.asarray(self.shares_of_goal(accounts, best).mean(axis=-1))
-
-    def final_score(self, year: LastYear) -> Score:
-        return Score(year.means[self.measure], year.scores.parts())
-
-    def own_measures(self, accounts: Accounts) -> dict[str, float]:
-        return {self.measure: float(self.score(accounts))}

@@ -11,7 +11,7 @@ from llm_economist.tax.economy.labor import Disutility
 from llm_economist.tax.economy.tax import MAX_DELTA, RATE_STEP, levels_from, revise
 from llm_economist.tax.history import Accounts
 from llm_economist.tax.rules import Rules, refuse_fields
-from llm_economist.tax.scenarios.episode import EpisodeScenario, LastYear, Score
+from llm_economist.tax.scenarios.episode import ScoredByEfficiency
 from llm_economist.tax.scenarios.standard import WORKERS_OPTIONS
 
 ELASTICITIES = (0.1, 2.0)
@@ -19,10 +19,9 @@ WEIGHT_POWERS = (0.1, 1.0)
 UNTAXED_HOURS = 80
 
 
-class Laffer(EpisodeScenario):
+class Laffer(ScoredByEfficiency):
     names = ("responsive",)
     cells: ClassVar = {"planner_laffer": {"workers": "responsive", "agents": 100, "timesteps": 21, "two_timescale": 1}}
-    measure = "efficiency"
     welfare = "a weighted mean of the workers' utilities, with fixed weights that favour the less skilled"
 
     def __init__(self, rules: Rules, seed: int) -> None:
@@ -48,12 +47,6 @@ class Laffer(EpisodeScenario):
 
     def score(self, accounts: Accounts) -> Floats:
         return scores.share_reached(self.planner_goal(accounts), *self._opening_and_best_welfare)
-
-    def final_score(self, year: LastYear) -> Score:
-        return Score(year.means[self.measure], year.scores.parts())
-
-    def own_measures(self, accounts: Accounts) -> dict[str, float]:
-        return {self.measure: float(self.score(accounts))}
 
     def best_deltas(self, rates: Floats, flat: bool) -> Floats:
         """Toward the best schedule within reach. A year-by-year search could stop on a lesser peak."""

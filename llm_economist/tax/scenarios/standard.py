@@ -9,7 +9,6 @@ import numpy as np
 from llm_economist.core.numbers import Floats, stream
 from llm_economist.tax.briefing import Briefing
 from llm_economist.tax.economy import scores
-from llm_economist.tax.economy.labor import best_response
 from llm_economist.tax.economy.motives import social_responses
 from llm_economist.tax.economy.population import fixed_workers
 from llm_economist.tax.economy.tax import THREE_BRACKETS, US_FEDERAL_BRACKETS, US_FEDERAL_RATES
@@ -81,7 +80,7 @@ class Standard(EpisodeScenario):
     def best_hours(self, rates: Floats) -> Floats:
         if not self.seated:
             return self._fixed_hours
-        hours = best_response(self.skills, self.cost, self.brackets, rates * self.share_of_tax_borne(self.rules))
+        hours = super().best_hours(rates)
         hours[..., len(self.seated) :] = self._fixed_hours
         if self._has_motives:
             return social_responses(hours, self._motives, self.skills, self.cost, self.brackets, rates)
