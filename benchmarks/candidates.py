@@ -9,10 +9,11 @@ import numpy as np
 
 from llm_economist.core.numbers import Floats
 from pytest_econ.analysis.intervals import MOST_SCORE_GAP
-from pytest_econ.analysis.models.lifts import FAILED_EPISODE, CellLifts
+from pytest_econ.analysis.models.lifts import CellLifts
 from pytest_econ.analysis.models.objections import FOR_THE_CHOICE
 from pytest_econ.analysis.models.ranking import Ranking, rank
 from pytest_econ.analysis.models.results import DEFAULT_MARGIN, Results
+from pytest_econ.view import FAILED_EPISODE
 
 Random = np.random.Generator
 DEAR = "dear"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from llm_economist.problems.kinds import SITUATIONS
 from pytest_econ.analysis.gate.combined import CONFIRMATIONS, Gate
 from pytest_econ.analysis.gate.paired import Test
 from pytest_econ.kinds import view_of
-from pytest_econ.store.baseline import Baseline
+from pytest_econ.store.baseline import Baseline, BaselineEntry
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.manifest import BaselineInForce
 from pytest_econ.store.records import Sample, Scored
@@ -111,23 +112,19 @@ def share_of_alarms(trial: Callable[[Random, int], Trial], trials: int) -> tuple
     return alarms, added
 
 
+def _entry(cell: str, seed: int, samples: Sequence[Sample]) -> BaselineEntry:
+    kind, count = CELLS[cell].kind, len(samples[0].situations)
+    fields: dict[str, Any] = {"score": [sample.measures["score"] for sample in samples]}
+    if count:
+        fields["situations"] = [[one.score for one in sample.situations] for sample in samples]
+        fields["digests"] = [f"{seed} {n}" for n in range(count)] if has_source(CELLS[cell]) else None
+    return view_of(kind).entry_type.model_construct(
+        kind=kind, cell=cell, seed=seed, economy=_ECONOMIES[cell], prompts={}, sampling={}, **fields
+    )
+
+
 def _gate(was: Mapping[Test, list[Sample]]) -> Gate:
-    entries = [
-        view_of(CELLS[cell].kind).entry_type.model_construct(
-            kind=CELLS[cell].kind,
-            cell=cell,
-            seed=seed,
-            score=[sample.measures["score"] for sample in samples],
-            situations=[[one.score for one in sample.situations] for sample in samples]
-            if samples[0].situations
-            else None,
-            digests=[f"{seed} {n}" for n in range(len(samples[0].situations))] if has_source(CELLS[cell]) else None,
-            economy=_ECONOMIES[cell],
-            prompts={},
-            sampling={},
-        )
-        for (cell, seed), samples in was.items()
-    ]
+    entries = [_entry(cell, seed, samples) for (cell, seed), samples in was.items()]
     content = Baseline.model_construct(model="simulated", entries=entries)
     baseline = BaselineInForce.model_construct(name="simulated", content=content)
     return Gate.of("simulated", baseline, [(CELLS[cell], seed) for cell, seed in was])

@@ -1,5 +1,6 @@
 """How the plugin stores, gates, explains and shows one kind of cell. This is the only seam between the two."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -15,6 +16,8 @@ from pytest_econ.reports.page.geometry import Plot
 from pytest_econ.reports.report import Report
 from pytest_econ.store.baseline import BaselineEntry
 from pytest_econ.store.records import Exhibit, OwnRecord, Record
+
+FAILED_EPISODE = -0.5  # the lift of an episode that is assumed to go wholly wrong, unless a lower one was seen
 
 Row = dict[str, object]
 Replay = Callable[[Callable[[Any], None]], None]
@@ -40,7 +43,7 @@ class View(Generic[OwnRecord]):
     kind: ClassVar[str]
     record_type: ClassVar[type[Record]] = Record
     entry_type: ClassVar[type[BaselineEntry]] = BaselineEntry
-    gate: ClassVar[type[PairedGate]] = EpisodeGate
+    gate: ClassVar[type[PairedGate[Any]]] = EpisodeGate
 
     measures: ClassVar[tuple[str, ...]] = ()
     """A table of scores that has a cell of this kind starts with these columns."""
@@ -68,6 +71,14 @@ class View(Generic[OwnRecord]):
         super().__init_subclass__()
         if "kind" in vars(cls):
             VIEWS[cls.kind] = cls()
+
+    def lift_limits(self, records: Sequence[OwnRecord]) -> tuple[float, float]:
+        """Returns the lift of a problem that goes wholly wrong in one cell, and the widest gap between two models."""
+        return FAILED_EPISODE, math.inf
+
+    def flaws(self, records: Sequence[OwnRecord]) -> list[str]:
+        """Returns what lets one cell run, but makes its scores mean little."""
+        return []
 
     def cause(self, records: Sequence[OwnRecord]) -> str | None:
         """Says why one model scored as it did in one cell."""

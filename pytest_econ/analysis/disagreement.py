@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from pytest_econ.analysis.intervals import paired_error, t_quantile
-from pytest_econ.store.records import Record, Scored, grouped
+from pytest_econ.store.records import Record, grouped
 
 FALSE_ALARMS = 1e-4  # for each cell, and for all together
 FEWEST_PAIRS = 6
@@ -41,7 +41,7 @@ def _clear_moves(tests: Tests) -> Iterator[tuple[str, Tests]]:
 def _is_more_than_luck(tests: Tests) -> bool:
     """A few answers may all turn over by chance, and so may a score without bounds. An episode has many decisions."""
     first = tests[0][0][0]
-    return first.rules.is_bounded and (not first.situations or len(_differences(tests)) >= FEWEST_PAIRS)
+    return first.rules.is_bounded and (first.view.gate.judges_one_test() or len(_differences(tests)) >= FEWEST_PAIRS)
 
 
 def _is_significant(tests: Tests) -> bool:
@@ -52,7 +52,7 @@ def _is_significant(tests: Tests) -> bool:
 
 
 def _differences(tests: Tests) -> list[float]:
-    """There is one for each problem, however often it came. An episode with no situations is one problem."""
+    """There is one for each problem, however often it came."""
     ours, theirs = (_by_problem([record for test in tests for record in test[side]]) for side in (0, 1))
     return [ours[problem] - theirs[problem] for problem in ours if problem in theirs]
 
@@ -60,8 +60,8 @@ def _differences(tests: Tests) -> list[float]:
 def _by_problem(records: Sequence[Record]) -> dict[object, float]:
     scores: dict[object, list[float]] = {}
     for record in records:
-        for number, one in enumerate(record.sample().situations or [Scored(record.measures()["score"])]):
-            scores.setdefault((record.cell, one.identity or (record.seed, number)), []).append(one.score)
+        for problem, score in record.scores_by_problem():
+            scores.setdefault((record.cell, problem), []).append(score)
     return {problem: fmean(own) for problem, own in scores.items()}
 
 

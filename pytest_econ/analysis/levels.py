@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from llm_economist.problems.results import Situation
 from llm_economist.text import counted
 from pytest_econ.analysis.causes.answers import was_cut_off
+from pytest_econ.store.problems import situations_in
 from pytest_econ.store.records import Record, grouped, scored
 
 SOLVES, LITTLE = 0.75, 0.25  # in lift
@@ -42,7 +43,7 @@ def by_level(records: Sequence[Record]) -> list[LevelResults]:
     """Returns the results of each model in each cell that has levels."""
     results = []
     for (model, cell), own in grouped(scored(records), lambda record: (record.model, record.cell)).items():
-        situations = (one for record in own for one in record.situations or () if one.level is not None)
+        situations = (one for one in situations_in(own) if one.level is not None)
         groups = grouped(situations, lambda one: one.level or 0)
         if levels := [_level(number, groups[number]) for number in sorted(groups)]:
             solved = max((one.level for one in levels if one.lift >= SOLVES), default=-1)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from llm_economist.core.results import MAX_UNANSWERED_PERCENT
 from llm_economist.core.yardstick import MIN_SPAN
 from llm_economist.text import counted
+from pytest_econ.store.problems import ProblemRecord, situations_in
 from pytest_econ.store.records import Record
 
 DEFAULT_LIFT = 0.5
@@ -83,7 +84,8 @@ def _no_better_than_a_constant(record: Record) -> Iterator[str]:
 
 def _gave_one_answer(record: Record) -> bool:
     """Only some constants are tried beforehand. A field of text, which the best answer leaves empty, is left out."""
-    asked = [move for situation in record.situations or () for move in situation.moves or ()] or record.situations or []
+    situations = situations_in([record])
+    asked = [move for situation in situations for move in situation.moves or ()] or situations
     answers = {
         repr([one.answer[key] for key, best in one.best.items() if best != ""])
         if isinstance(one.answer, dict) and isinstance(one.best, dict)
@@ -96,7 +98,7 @@ def _gave_one_answer(record: Record) -> bool:
 def _short_in_new_cases(record: Record, needed: float) -> Iterator[str]:
     """The baseline has no score for a case that was added or edited, so those must reach the lift by themselves."""
     recorded = record.baseline.situations if record.baseline else []
-    if not (new := [one for one, was in zip(record.situations or (), recorded, strict=False) if was is None]):
+    if not (new := [one for one, was in zip(situations_in([record]), recorded, strict=False) if was is None]):
         return
     score, chance = fmean(one.score for one in new), fmean(one.chance or 0 for one in new)
     if score < chance + needed * (1 - chance) - SLACK:
@@ -116,13 +118,13 @@ def why_never_a_pass(repeats: Sequence[Record]) -> str | None:
 def _unanswered(record: Record) -> str | None:
     if not (kinds := record.decisions.too_often_unanswered()):
         return None
-    counted = " and ".join(f"{counts.invalid} of {counts.total} {kind}" for kind, counts in kinds.items())
+    how_many = " and ".join(f"{counts.invalid} of {counts.total} {kind}" for kind, counts in kinds.items())
     ways = []
     if any(counts.unanswered for counts in kinds.values()):
         ways.append("went unanswered")
     if any(counts.out_of_range for counts in kinds.values()):
         ways.append("had an answer beyond its range")
-    text = f"{counted} decisions {' or '.join(ways)}, over the {MAX_UNANSWERED_PERCENT}% allowed"
+    text = f"{how_many} decisions {' or '.join(ways)}, over the {MAX_UNANSWERED_PERCENT}% allowed"
     reasons = ", ".join(f"{count} {reason}" for reason, count in sorted(record.decisions.unusable_replies.items()))
     return f"{text} (unusable replies: {reasons})" if reasons else text
 
@@ -133,7 +135,7 @@ def _is_below(value: float | None, threshold: float) -> bool:
 
 def _short_of_lift(record: Record, threshold: float) -> str:
     lift = record.lift or 0
-    if record.situations:  # they say the rest
+    if isinstance(record, ProblemRecord):  # its situations say the rest
         digits = next((n for n in range(2, 9) if round(lift, n) < round(threshold, n)), 9)
         return f"lift {lift:z.{digits}f}, needs {threshold:.{digits}f}"
     return (

@@ -16,39 +16,30 @@ PASSED, FAILED, STOPPED, WRONG_SETUP = 0, 1, 2, 4  # as pytest's exit statuses
 
 
 def gates_of(manifest: Manifest, records: Sequence[Record] = ()) -> dict[str, Gate]:
-    return {name: _gate_of(manifest, name, records) for name in manifest.baselines}
-
-
-def _gate_of(manifest: Manifest, name: str, records: Sequence[Record] = ()) -> Gate:
-    gate = Gate.of(name, manifest.baselines[name], manifest.cases_of(name))
-    gate.note_changes(manifest, records)
-    gate.max_cost_rise = manifest.max_cost_rise
-    return gate
+    gates = {name: Gate.of(name, baseline, manifest.cases_of(name)) for name, baseline in manifest.baselines.items()}
+    for gate in gates.values():
+        gate.note_changes(manifest, records)
+    return gates
 
 
 def judge_all(manifest: Manifest, records: Sequence[Record]) -> list[GateResult]:
-    results = [judge(gate, records) for gate in gates_of(manifest, records).values()]
-    unscored = {case.model for case in set(manifest.cases) - {record.case for record in scored(records)}}
-    for result in results:
-        result.not_compared += sum(case.model == result.model for case in manifest.skipped)
-        for comparison in result.comparisons:  # the test that is missing may be one that the baseline does not hold
-            if result.model in unscored and comparison.level == "suite" and comparison.verdict != "regressed":
-                comparison.verdict = "unfinished"
-    return results
+    return [_judge(gate, manifest, records) for gate in gates_of(manifest, records).values()]
 
 
-def judge(gate: Gate, records: Sequence[Record]) -> GateResult:
+def _judge(gate: Gate, manifest: Manifest, records: Sequence[Record]) -> GateResult:
     tests = {case[1:]: repeats for case, repeats in by_case(scored(records)).items() if case.model == gate.model}
     spans = {test: (repeats[0].oracle or 0) - (repeats[0].chance or 0) for test, repeats in tests.items()}
     result = gate.judge({test: [record.sample() for record in repeats] for test, repeats in tests.items()}, spans)
-    recorded = {test: gate.entry(*test).usage for test in tests if gate.covers(*test)}
-    pairs = [(was, tests[test]) for test, was in recorded.items() if was]
-    result.usage = list(usage_changes([(was, Spent.of(now)) for was, now in pairs]))
-    if recorded and gate.max_cost_rise is not None:
-        result.cost_failure, result.unchecked = judge_cost(pairs, gate.max_cost_rise)
-    by_cell = grouped(pairs, lambda pair: pair[1][0].cell)
-    spent = {cell: [(was, Spent.of(now)) for was, now in own] for cell, own in by_cell.items()}
-    result.cost_rises = cost_rises(spent, gate.max_cost_rise if result.cost_failure else None)
+    result.not_compared += sum(case.model == gate.model for case in manifest.skipped)
+
+    recorded = {test: gate.entries[test].usage for test in tests if gate.covers(*test)}
+    spent = {test: (was, Spent.of(tests[test])) for test, was in recorded.items() if was}
+    result.usage = list(usage_changes(list(spent.values())))
+    if recorded and manifest.max_cost_rise is not None:
+        pairs = [(was, tests[test]) for test, (was, _) in spent.items()]
+        result.cost_failure, result.unchecked = judge_cost(pairs, manifest.max_cost_rise)
+    by_cell = {cell: [spent[test] for test in own] for cell, own in grouped(spent, lambda test: test[0]).items()}
+    result.cost_rises = cost_rises(by_cell, manifest.max_cost_rise if result.cost_failure else None)
     return result
 
 
@@ -64,8 +55,8 @@ def cases_in_doubt(manifest: Manifest, result: GateResult, records: Sequence[Rec
     cases = {case for case in planned if subjects & {case.cell, f"{case.cell} seed {case.seed}"}}
     if not (result.has_regressed or result.unchecked):
         return cases
-    gate = _gate_of(manifest, result.model)
-    rest = judge(gate, [record for record in records if record.case not in cases])
+    gate = gates_of(manifest)[result.model]
+    rest = _judge(gate, manifest, [record for record in records if record.case not in cases])
     if rest.regressions or result.cost_failure or result.unchecked:
         return {case for case in planned if gate.covers(case.cell, case.seed)}
     return cases

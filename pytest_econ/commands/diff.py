@@ -11,13 +11,13 @@ from pytest_econ.analysis.causes.answers import given_text, noun_of, plural_of
 from pytest_econ.analysis.causes.drills import answers_in, gone_wrong, mended
 from pytest_econ.analysis.gate.combined import compare_suites_and_cells, paired_gates
 from pytest_econ.analysis.gate.cost import usage_changes
-from pytest_econ.analysis.gate.episodes import Noise
 from pytest_econ.commands.sides import Side, pairs_of_sides
 from pytest_econ.reports.formats import NONE, Section, Table, dollars, with_interval
 from pytest_econ.reports.terminal import section_lines
 from pytest_econ.store.baseline import BaselineEntry
 from pytest_econ.store.comparisons import Comparison
 from pytest_econ.store.conditions import Part, Use, describe, differences, of_served_by, shown
+from pytest_econ.store.problems import ProblemEntry, ProblemRecord, of_problems
 from pytest_econ.store.records import Record, by_case, grouped
 
 MOST_SITUATIONS, MOST_BARS = 12, 40
@@ -37,7 +37,7 @@ def diff(old: Path, new: Path | None, models: str | None) -> None:
 def _compared(old: Side, new: Side) -> Iterator[Section]:
     earlier = {entry.key: entry for entry in old.baseline.entries}
     matched = [(earlier[entry.key], entry) for entry in new.baseline.entries if entry.key in earlier]
-    pairs = [(before, after) for before, after in matched if before.ids or before.has_digests(after.digests)]
+    pairs = [(before, after) for before, after in matched if before.pairs_with(after)]
     tests = {(now.cell, now.seed) for _, now in pairs}
     was, now = ([record for record in side.records if record.case[1:] in tests] for side in (old, new))
 
@@ -59,28 +59,23 @@ def _compared(old: Side, new: Side) -> Iterator[Section]:
     if new.is_file:
         yield _lowered_bars(old, new, pairs)
     yield Section("Set-up", notes=list(dict.fromkeys(_set_up(old, new, matched))) or ["no difference"])
-    if was and any(record.situations for record in now):
-        yield _gone_wrong(was, now, pairs)
+    if was and of_problems(now):
+        yield _gone_wrong(was, of_problems(now), pairs)
 
 
 def _comparisons(old: Side, pairs: Pairs, played: Sequence[Record]) -> list[Comparison]:
-    recorded = grouped(old.baseline.entries, lambda entry: entry.key[:2])
-    noise = {was.cell: Noise.pooled(recorded[was.key[:2]], was.measure) for was, _ in pairs}
-    episodes, *others = paired_gates([was for was, _ in pairs], noise)
-    episodes.falls_back_on_spread = True
+    gates = paired_gates([was for was, _ in pairs], old.baseline.entries, falls_back_on_spread=True)
     observed = {(now.cell, now.seed): now.samples() for _, now in pairs}
     spans = dict.fromkeys(observed, 1.0)
     for (_, cell, seed), repeats in by_case(played).items():  # a run knows more than an entry would
         observed[cell, seed] = [record.sample() for record in repeats]
         spans[cell, seed] = (repeats[0].oracle or 0) - (repeats[0].chance or 0)
-    return compare_suites_and_cells([episodes, *others], observed, spans)
+    return compare_suites_and_cells(gates, observed, spans)
 
 
 def _lowered_bars(old: Side, new: Side, pairs: Pairs) -> Section:
     """All that makes the new file easier to pass, whether or not it is more than noise."""
-    means = [
-        (f"{now.cell} seed {now.seed}", was.means(now.oracle).score, now.means(was.oracle).score) for was, now in pairs
-    ]
+    means = [(f"{now.cell} seed {now.seed}", was.bar(now.oracle), now.bar(was.oracle)) for was, now in pairs]
     lowered = sorted((one for one in means if one[1] - one[2] > LEAST_DROP), key=lambda one: one[2] - one[1])
     rows = [[test, f"{was:.3f}", f"{now:.3f}", f"{now - was:+.3f}"] for test, was, now in lowered[:MOST_BARS]]
     raised = sum(now - was > LEAST_DROP for _, was, now in means)
@@ -133,11 +128,11 @@ def _set_up(old: Side, new: Side, pairs: Pairs) -> Iterator[str]:
         yield f"{side.label} is from an earlier version, and lacks the model's identity and its usage"
 
 
-def _gone_wrong(was: Sequence[Record], now: Sequence[Record], pairs: Pairs) -> Section:
+def _gone_wrong(was: Sequence[Record], now: Sequence[ProblemRecord], pairs: Pairs) -> Section:
     """These are the answers that the gate would name, each situation once."""
-    entries = {(entry.cell, entry.seed): entry for entry, _ in pairs}
+    entries = {(entry.cell, entry.seed): entry for entry, _ in pairs if isinstance(entry, ProblemEntry)}
     earlier = {case[1:]: repeats for case, repeats in by_case(was).items()}
-    means = [entries[record.case[1:]].means(record.oracle, record.sample().situations) for record in now]
+    means = [entries[record.case[1:]].beside(record) for record in now]
     held = [record.model_copy(update={"baseline": own}) for record, own in zip(now, means, strict=True)]
     worse, better = (
         {(one.record.case, one.number): one for one in answers} for answers in (gone_wrong(held), mended(held))
@@ -158,6 +153,6 @@ def _gone_wrong(was: Sequence[Record], now: Sequence[Record], pairs: Pairs) -> S
     notes = [f"{len(rows)} went from right to wrong{mistakes}, and {len(better)} from wrong to right."]
     if len(rows) > MOST_SITUATIONS:
         notes.append(f"The first {MOST_SITUATIONS} are listed.")
-    first = next(one for record in now for one in record.situations or ())
+    first = now[0].situations[0]
     table = Table(["cell", "seed", noun_of(first), "was", "now", "best", "mistake"], rows[:MOST_SITUATIONS])
     return Section(plural_of(first).capitalize(), table if rows else None, notes)

@@ -8,7 +8,7 @@ from llm_economist.players.receipt import Receipt
 from llm_economist.text import for_terminal, printable
 from pytest_econ.analysis.causes.answers import telling_question
 from pytest_econ.analysis.causes.exhibits import exhibits_of
-from pytest_econ.analysis.causes.summary import causes_in_episode, most_changed, telling_situations
+from pytest_econ.analysis.causes.summary import causes_in_episode, most_changed, telling_answers
 from pytest_econ.analysis.levels import by_level
 from pytest_econ.analysis.verdict import unfinished
 from pytest_econ.commands.replay import replay_episode
@@ -112,8 +112,8 @@ def _of_episode(run: StoredRun, record: Record) -> list[str]:
     lines += _wrapped([*(f"Against {g.baseline}, {c}." for g, c in regressions), *episodes.remarks(record)], most=6)
     for table in episodes.tables(record, episodes.ON_A_SCREEN).values():
         lines += ["", *table_lines(table)]
-    for number, situation in telling_situations(record)[:1]:
-        asked = telling_question(record, number, situation)
+    for answer in telling_answers(record)[:1]:
+        asked = telling_question(*answer)
         lines += [] if record.breaches else ["", *_quoted(f"{asked.place}:", asked.prompt, LINES_FOR_A_TEXT + 2)]
 
     ending = ["", printable(f"every prompt and reply: {_command('show', run, record)}")]

@@ -15,6 +15,7 @@ from llm_economist.text import counted, for_terminal
 from pytest_econ.commands.replay import SCRIPT, replay_episode
 from pytest_econ.commands.stored_run import StoredRun
 from pytest_econ.kinds import view_of
+from pytest_econ.store.problems import situations_in
 from pytest_econ.store.records import CaseKey
 
 
@@ -69,7 +70,7 @@ def _replay(run: StoredRun, case: CaseKey, repeat: int, take: Callable[[_Asked],
 def _read_moves(run: StoredRun, case: CaseKey, repeat: int, take: Callable[[_Asked], None]) -> bool:
     """A game's journal holds its prompts. After a mended game's resume, it also holds moves that no longer count."""
     record = next((record for record in run.records if record.place == (*case, repeat)), None)
-    matches = enumerate(record.situations or () if record else ())
+    matches = enumerate(situations_in([record] if record else []))
     moves = {(match, move.step, move.seat): move for match, one in matches for move in one.moves or ()}
     found: dict[tuple[int, int, str], list[_Asked]] = {}
     for place, _, completion, prompt in run.journal_entries((*case, repeat)):

@@ -11,13 +11,13 @@ from llm_economist.core.cell import Cell
 from llm_economist.errors import SetupError
 from llm_economist.files import relative
 from llm_economist.players.kinds import kind_of
-from llm_economist.text import one_line
+from llm_economist.text import first_few, one_line
 from pytest_econ.analysis.gate.combined import Gate
 from pytest_econ.analysis.gate.cost import capped_amount
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller.recording import refuse_harmful_update
 from pytest_econ.store.baseline import Baseline, read_baseline
-from pytest_econ.store.conditions import Conditions, Part, Use, differences, shown
+from pytest_econ.store.conditions import DRAWS_DIFFERENTLY, Conditions, Part, Use, differences, shown
 from pytest_econ.store.files import require_writable
 from pytest_econ.store.identity import Identity
 from pytest_econ.store.manifest import BaselineInForce, Manifest
@@ -74,7 +74,7 @@ def _require_costs_to_compare(settings: Settings, manifest: Manifest, in_force: 
     """A limit in the ini file is not meant for a script, or for the candidates beside a model that it holds."""
     for model, cases in _cases_by_model(manifest).items():
         if model in in_force:
-            usages = [entry.usage for entry in Gate.of(model, in_force[model], cases).entries()]
+            usages = [entry.usage for entry in Gate.of(model, in_force[model], cases).entries.values()]
             if capped_amount(usages):
                 continue
             lack = "holds no usage in dollars or tokens" if usages else "covers no test of this run"
@@ -90,11 +90,15 @@ def _require_costs_to_compare(settings: Settings, manifest: Manifest, in_force: 
 
 
 def _refuse_unfit(gate: Gate) -> None:
-    if gate.edited_drills:
-        raise SetupError(gate.describe_edited_drills())
-    if gate.is_strict and gate.uncovered:
+    baseline = gate.in_force
+    if baseline.edited_drills:
         raise SetupError(
-            f"the baseline {gate.baseline} does not cover {gate.describe_uncovered()}; match its cells, seeds and "
+            f"{first_few(baseline.edited_drills)} was edited since {baseline.name} was recorded, {DRAWS_DIFFERENTLY}, "
+            "so its scores cannot be compared; record it again with --econ-update-baseline"
+        )
+    if baseline.is_strict and gate.uncovered:
+        raise SetupError(
+            f"the baseline {baseline.name} does not cover {gate.uncovered}; match its cells, seeds and "
             "sizes, or record them with --econ-update-baseline"
         )
 
@@ -178,8 +182,7 @@ def _differs(path: Path, copy: Baseline, cases: Cases) -> bool:
     except SetupError:
         return True
     played = {(cell.name, seed) for cell, seed in cases}
-    bars = [
-        {e.key: (e.score, e.situations) for e in side.narrowed_to(dict(cases)).entries if (e.cell, e.seed) in played}
-        for side in (file, copy)
-    ]
+    sides = (side.narrowed_to(dict(cases)).entries for side in (file, copy))
+    scores = {"score", "situations"}
+    bars = [{e.key: e.model_dump(include=scores) for e in own if (e.cell, e.seed) in played} for own in sides]
     return bars[0] != bars[1]

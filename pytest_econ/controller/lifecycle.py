@@ -51,6 +51,7 @@ from pytest_econ.store.claims import (
 from pytest_econ.store.files import require_writable
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import Manifest
+from pytest_econ.store.problems import situations_in
 from pytest_econ.store.records import CaseKey, Record, by_case, scored
 from pytest_econ.store.upgrade import are_same_digests
 
@@ -124,7 +125,7 @@ class Run:
         gates, can_tie = gates_of(self.manifest), self.settings.options.repeats % 2 == 0
         calls = 0
         for case in (case.key for case in self.cases):
-            can_confirm = case.model in gates and gates[case.model].episodes.covers(case.cell, case.seed)
+            can_confirm = case.model in gates and gates[case.model].may_confirm(case.cell, case.seed)
             calls += (CONFIRMATIONS * can_confirm + can_tie) * self._calls_of(case)
         return calls if self._callees else 0
 
@@ -362,9 +363,10 @@ class Run:
 
 def _is_of_an_earlier_version(record: Record, cell: Cell) -> bool:
     """Once a game is mended, what was scored before counts as unfinished."""
-    if not (has_source(cell) and record.situations and (now := cell.digests(record.seed))):
+    situations = situations_in([record])
+    if not (has_source(cell) and situations and (now := cell.digests(record.seed))):
         return False
-    return not are_same_digests([one.digest or "" for one in record.situations], now)
+    return not are_same_digests([one.digest or "" for one in situations], now)
 
 
 def _rounded_up(amount: float) -> str:

@@ -32,11 +32,11 @@ NOTABLE_DROP = 0.05
 def refuse_harmful_update(settings: Settings, gate: Gate, cases: Sequence[tuple[Cell, int]]) -> None:
     path = settings.baseline_path(gate.model)
     _refuse_mixing(settings, gate.model, read_baseline(path), {key_of(cell, seed) for cell, seed in cases})
-    most = max((len(entry.score) for entry in gate.entries()), default=0)
+    most = max((len(entry.score) for entry in gate.entries.values()), default=0)
     if settings.mode == "replay" and most > (repeats := settings.options.repeats) and "repeats" not in settings.typed:
         raise SetupError(
-            f"the baseline {gate.baseline} has {most} repeats and this replay only {repeats}, so its noise would be "
-            f"lost; resume the run with --econ-update-baseline to play the rest, or add --econ-repeats={repeats}"
+            f"the baseline {gate.in_force.name} has {most} repeats and this replay only {repeats}, so its noise would "
+            f"be lost; resume the run with --econ-update-baseline to play the rest, or add --econ-repeats={repeats}"
         )
 
 
@@ -69,8 +69,8 @@ def _lowered(earlier: Baseline, entries: Sequence[BaselineEntry]) -> Iterator[st
     if thinner := [f"{e.cell} seed {e.seed}" for e in replaced if len(e.score) < len(had[e.key].score)]:
         yield f"it now has fewer repeats than before of {first_few(thinner)}"
     for cell, own in grouped(replaced, lambda entry: entry.cell).items():
-        was = fmean(had[entry.key].means(entry.oracle).score for entry in own)
-        now = fmean(entry.means(entry.oracle).score for entry in own)
+        was = fmean(had[entry.key].bar(entry.oracle) for entry in own)
+        now = fmean(entry.bar(entry.oracle) for entry in own)
         if was - now > NOTABLE_DROP:
             yield f"the bar for {cell} was {was:.3f}, and is now {now:.3f}"
 

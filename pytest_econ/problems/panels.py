@@ -11,7 +11,8 @@ from pytest_econ.analysis.causes.summary import telling_situations
 from pytest_econ.problems import tables
 from pytest_econ.reports.episodes import ON_THE_PAGE
 from pytest_econ.reports.page.geometry import Axis, Plot, Point, counting_axis, linear_axis
-from pytest_econ.store.records import Record, grouped
+from pytest_econ.store.problems import ProblemRecord
+from pytest_econ.store.records import grouped
 from pytest_econ.view import Panel
 
 MOST_MATCHES, MOST_DOTS, MOST_PLOTS = 8, 40, 6
@@ -20,9 +21,9 @@ MOST_OPTIONS, LONGEST_OPTION = 5, 24
 Value = bool | float | str
 
 
-def match_panels(record: Record) -> list[Panel]:
+def match_panels(record: ProblemRecord) -> list[Panel]:
     """Those that say most come first, and then those that scored least."""
-    matches = {number: one for number, one in enumerate(record.situations or ()) if one.moves}
+    matches = {number: one for number, one in enumerate(record.situations) if one.moves}
     telling = [number for number, _ in telling_situations(record) if number in matches]
     numbers = dict.fromkeys([*telling, *sorted(matches, key=lambda number: matches[number].score)])
     return [_panel(number, matches[number], record.unit) for number in islice(numbers, MOST_MATCHES)]

@@ -8,12 +8,12 @@ from pytest_econ.analysis.causes.answers import given_text, is_the_references, n
 from pytest_econ.analysis.causes.summary import telling_situations
 from pytest_econ.reports.episodes import Room, table_of
 from pytest_econ.reports.formats import NONE, Table
-from pytest_econ.store.records import Record
+from pytest_econ.store.problems import ProblemRecord
 
 MOST_MATCHES = 8
 
 
-def situations(record: Record, room: Room) -> Table | None:
+def situations(record: ProblemRecord, room: Room) -> Table | None:
     if not (shown := _most_telling(record, room.situations)):
         return None
     decimals = _decimals(shown)
@@ -25,7 +25,7 @@ def situations(record: Record, room: Room) -> Table | None:
         ]
         for number, one in shown
     ]
-    first, left_out = shown[0][1], len(record.situations or ()) - len(shown)
+    first, left_out = shown[0][1], len(record.situations) - len(shown)
     header = [noun_of(first), "level", "answer", "best", "payoff", "best payoff", "score", "mistake"]
     table = Table(header, rows, f"{left_out:,} more {plural_of(first)}" if left_out else None)
     if all(one.payoff is None for _, one in shown):
@@ -33,9 +33,9 @@ def situations(record: Record, room: Room) -> Table | None:
     return table.without("level") if all(one.level is None for _, one in shown) else table
 
 
-def matches(record: Record, room: Room) -> dict[str, Table | None]:
+def matches(record: ProblemRecord, room: Room) -> dict[str, Table | None]:
     """Returns a table of the matches, and the one that says most move by move."""
-    shown, everything = _most_telling(record, max(MOST_MATCHES, room.situations // 2)), record.situations or []
+    shown, everything = _most_telling(record, max(MOST_MATCHES, room.situations // 2)), record.situations
     header = ["match", "payoff", "the reference's", "score", "mistake"]
     rows = [[str(number), *_result(record, one, _decimals(shown))] for number, one in shown]
     tables = {"Matches": table_of(header, rows, len(everything) - len(shown), "more matches")}
@@ -59,10 +59,10 @@ def moves_of(number: int, match: Situation, room: Room) -> Table | None:
     return table.without("seat") if table and not has_seats else table
 
 
-def _most_telling(record: Record, most: int) -> Sequence[tuple[int, Situation]]:
+def _most_telling(record: ProblemRecord, most: int) -> Sequence[tuple[int, Situation]]:
     """If some are left out, the rest stay in order of what they tell, or right answers would bury the wrong ones."""
     telling = {number: place for place, (number, _) in enumerate(telling_situations(record))}
-    ranked = sorted(enumerate(record.situations or ()), key=lambda pair: telling.get(pair[0], len(telling)))
+    ranked = sorted(enumerate(record.situations), key=lambda pair: telling.get(pair[0], len(telling)))
     return ranked[:most] if len(ranked) > most else sorted(ranked, key=lambda pair: pair[0])
 
 
@@ -71,7 +71,7 @@ def _decimals(shown: Sequence[tuple[int, Situation]]) -> int:
     return decimals_for(max((abs(p or 0) for _, one in shown for p in (one.payoff, one.reference_payoff)), default=0))
 
 
-def _result(record: Record, one: Situation, decimals: int) -> list[str]:
+def _result(record: ProblemRecord, one: Situation, decimals: int) -> list[str]:
     payoffs = [NONE if p is None else amount_of(p, record.unit, decimals) for p in (one.payoff, one.reference_payoff)]
     mistake = "cut off" if one.answer is None and was_cut_off(one) else one.mistake or ""
     return [*payoffs, f"{one.score:z.2f}", mistake]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from llm_economist.text import counted
 from pytest_econ.analysis.causes.summary import has_fallen
+from pytest_econ.analysis.gate.paired import name_of_test
 from pytest_econ.reports.formats import Table, number
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.records import Exhibit, Record
@@ -39,6 +40,14 @@ def result(record: Record, gates: Sequence[GateResult]) -> str:
     if record.outcome == "passed" and subjects:
         return f"{'its cell' if record.cell in subjects else subjects[0]} regressed, though this one test passed"
     return "failed" if record.breaches else record.outcome
+
+
+def shortfall(record: Record, gates: Sequence[GateResult]) -> str | None:
+    """A test's message about a regression goes on to the cause, which the page gives in a place of its own."""
+    if not record.reason or record.breaches or "thresholds" in record.tests.values():
+        return record.reason
+    regressed = {c.subject: str(c) for gate in gates if gate.model == record.model for c in gate.regressions}
+    return regressed.get(name_of_test((record.cell, record.seed)), record.reason)
 
 
 def remarks(record: Record) -> list[str]:

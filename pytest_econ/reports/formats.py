@@ -7,6 +7,7 @@ from statistics import fmean, stdev
 from llm_economist.calls.call import Usage
 from llm_economist.text import amount_of, capitalised
 from pytest_econ.analysis.intervals import Interval
+from pytest_econ.store.problems import of_problems, situations_in
 from pytest_econ.store.records import Record, grouped
 
 NONE = "-"
@@ -76,11 +77,11 @@ def threshold_text(record: Record) -> str:
 
 def payoff_text(records: Sequence[Record]) -> str | None:
     """Returns the mean payoff beside the best one. A game has only a reference, which a player may beat."""
-    paid = [one for record in records for one in record.situations or () if one.payoff is not None]
+    paid = [one for one in situations_in(records) if one.payoff is not None]
     if not paid:
         return None
     own, best = fmean(one.payoff or 0 for one in paid), fmean(one.reference_payoff or 0 for one in paid)
-    name, unit = "best" if paid[0].moves is None else "reference", records[0].unit
+    name, unit = "best" if paid[0].moves is None else "reference", of_problems(records)[0].unit
     return f"{amount_of(own, unit)} ({name} {amount_of(best, unit)})"
 
 

@@ -5,7 +5,6 @@ from statistics import fmean
 
 from llm_economist.library.catalog import GROUPS
 from llm_economist.text import counted, first_few
-from pytest_econ.analysis.causes.weak_drills import flaws_in_drills
 from pytest_econ.analysis.served_by import served_in_place_of
 from pytest_econ.kinds import all_views
 from pytest_econ.reports.formats import models_by_remark, spending
@@ -85,7 +84,8 @@ def _cautions(report: Report) -> list[str]:
             )
     adapted = models_by_remark((model.name, "; ".join(model.adapted)) for model in report.run.models if model.adapted)
     lines = [f"warning: {models}: {warning}" for warning, models in models_by_remark(warnings).items()]
-    lines += [f"warning: {flaw}" for flaw in flaws_in_drills(played)]
+    for own in grouped(played, lambda record: record.cell).values():
+        lines += [f"warning: {flaw}" for flaw in own[0].view.flaws(own)]
     return lines + [f"adapted for {models}: {how}" for how, models in adapted.items()]
 
 

@@ -9,6 +9,7 @@ from pytest_econ.reports.counts import RunTests, counts_of, counts_text
 from pytest_econ.reports.formats import NONE, Table, number, payoff_text, threshold_text, with_interval
 from pytest_econ.reports.report import Report
 from pytest_econ.store.comparisons import Comparison
+from pytest_econ.store.problems import of_problems
 from pytest_econ.store.records import Record, grouped, scored
 
 NOT_PLAYED = "not played"
@@ -43,7 +44,9 @@ def _by_cell(report: Report, tests: RunTests) -> Table:
 def _by_model(report: Report, choice: ModelChoice, tests: RunTests) -> Table:
     rows, records = choice.models, grouped(report.episodes, lambda record: record.model)
     own = [records.get(row.model, []) for row in rows]
-    has_one_unit = len({(record.unit, record.rules.kind == "game") for record in scored(report.episodes)}) == 1
+    played = scored(report.episodes)
+    units = {(record.unit, record.rules.kind == "game") for record in of_problems(played)}
+    has_one_unit = len(units) == 1 and len(of_problems(played)) == len(played)
     payoffs = [has_one_unit and row.lift is not None and payoff_text(scored(records[row.model])) for row in rows]
     return table_of(
         {

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, Self
@@ -14,18 +13,16 @@ from llm_economist.core.cell import STORED, AnyCell, Cell
 from llm_economist.core.numbers import Seed
 from llm_economist.core.prompter import WORDINGS
 from llm_economist.files import changed_files, read_data
-from llm_economist.problems.cells import has_source
 from llm_economist.text import file_stem
 from pytest_econ.kinds import view_of
 from pytest_econ.store.conditions import Conditions, Part
 from pytest_econ.store.files import parse_stored, write_atomically
 from pytest_econ.store.identity import Identity
-from pytest_econ.store.records import InBaseline, OfAKind, PlaySummary, Record, Sample, Scored, Sweep, at_most
+from pytest_econ.store.records import InBaseline, OfAKind, PlaySummary, Record, Sample, Sweep, at_most
 from pytest_econ.store.spent import Spent
-from pytest_econ.store.upgrade import are_same_digests, upgraded_baseline
+from pytest_econ.store.upgrade import upgraded_baseline
 
 FORMAT_VERSION = 4
-MOST_CASES_CHANGED = 0.1
 _ABSENT = ""
 
 _CELL = TypeAdapter[Cell](AnyCell)
@@ -63,22 +60,11 @@ class BaselineTest(BaseModel):
 
 
 class BaselineEntry(BaselineTest, OfAKind):
-    """A test that was recorded. Each list has an item for each repeat.
-
-    The fields that a kind's subclass adds are parts of the score, which then stand beside it and not in `parts`.
-    """
+    """A test that was recorded. Each list has an item for each repeat. A kind's subclass adds its own figures."""
 
     score: Repeats
     oracle: float | None = None
     parts: dict[str, Repeats] | None = None
-    situations: list[Repeats] | None = None
-    digests: list[str] | None = None
-    """A user's drill may be edited, so each situation has a digest. The built-in drills never change."""
-    ids: list[str] | None = None
-    """These are the ids of a table's cases."""
-    payoffs: list[float | None] | None = None
-    """Each situation has the mean of its repeats."""
-    unit: str | None = None
     play: list[PlaySummary] | None = None
     prompts: dict[str, Any]
     """This is empty for a script, which reads none."""
@@ -94,61 +80,13 @@ class BaselineEntry(BaselineTest, OfAKind):
         return view_of(kind).entry_type if isinstance(kind := fields.get("kind"), str) else cls
 
     @classmethod
-    def own_parts(cls) -> list[str]:
-        return [name for name in cls.__pydantic_fields__ if name not in BaselineEntry.__pydantic_fields__]
-
-    def as_written(self) -> dict[str, Any]:
-        """Its own parts come right after the score and the oracle's."""
-        dumped = self.model_dump(mode="json", exclude_none=True)
-        first = [*BaselineTest.model_fields, "score", "oracle", *self.own_parts()]
-        return {name: dumped[name] for name in first if name in dumped} | dumped
-
-    def _check_cell(self) -> int:
-        """Checks that it says which cell was played, and returns how many situations that has."""
-        economy = self._cell().economy()
-        if economy.keys() - self.economy.keys():
-            raise ValueError("economy must hold every rule and size of the cell")
-        self.economy = economy
-        return 0
-
-    @property
-    def is_bounded(self) -> bool:
-        return self._cell().is_bounded
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        situations = self._check_cell()
-        scores = [*self.measures().values(), *(self.situations or ())]
-        if not all(0 <= score <= 1 for own in scores for score in own) and self.is_bounded:
-            raise ValueError(f"the scores of {self.cell} must lie from 0 to 1")
-        if any(len(own) != situations for own in (self.ids, self.digests, self.payoffs) if own):
-            raise ValueError(f"the ids and payoffs of {self.cell} must be one for each situation")
-        if len({len(values) for values in [*self.measures().values(), self.situations or self.score]}) > 1:
-            raise ValueError("the score and its parts must have as many repeats each")
-        if {len(repeat) for repeat in self.situations or [[]]} != {situations}:
-            raise ValueError(f"each repeat of {self.cell} must have {situations} situations")
-        if self.prompts and self.prompts.get("wording") not in tuple(WORDINGS):
-            raise ValueError("its wording is unknown; if it is from a newer version, upgrade pytest-econ")
-        return self
-
-    @classmethod
     def of(cls, repeats: Sequence[Record]) -> "BaselineEntry":
-        first, samples = repeats[0], [record.sample() for record in repeats]
-        measures: dict[str, Any] = {name: [round(r.measures()[name], 6) for r in repeats] for name in first.measures()}
-        own_parts = view_of(first.rules.kind).entry_type.own_parts()
-        other_parts = {name: measures.pop(name) for name in first.parts if name not in own_parts}
+        first = repeats[0]
         return cls(
             kind=first.rules.kind,
             cell=first.cell,
             seed=first.seed,
-            **measures,
-            oracle=None if first.situations or first.oracle is None else round(first.oracle, 6),
-            parts=other_parts or None,
-            situations=[[round(one.score, 4) for one in s.situations] for s in samples] if first.situations else None,
-            digests=[str(s.digest) for s in first.situations or ()] if has_source(first.rules) else None,
-            ids=[one.id for one in first.situations or () if one.id] or None,
-            payoffs=_mean_payoffs(samples),
-            unit=first.unit or None,
+            **first.view.entry_type._figures_of(repeats),
             play=[play for record in repeats if (play := record.play())] or None,
             economy=first.rules.economy(),
             sweep=first.sweep,
@@ -158,96 +96,90 @@ class BaselineEntry(BaselineTest, OfAKind):
             usage=Spent.of(repeats),
         )
 
+    @classmethod
+    def _figures_of(cls, repeats: Sequence[Any]) -> dict[str, Any]:
+        """The records are those of its own kind."""
+        first = repeats[0]
+        parts = {name: [round(record.measures()[name], 6) for record in repeats] for name in first.measures()}
+        oracle = None if first.ceiling is None else round(first.ceiling, 6)
+        return {"score": parts.pop("score"), "oracle": oracle, "parts": parts or None}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._check_cell()
+        self._check_range(self.measures().values())
+        if len({len(values) for values in self.measures().values()}) > 1:
+            raise ValueError("the score and its parts must have as many repeats each")
+        if self.prompts and self.prompts.get("wording") not in tuple(WORDINGS):
+            raise ValueError("its wording is unknown; if it is from a newer version, upgrade pytest-econ")
+        return self
+
+    def _check_cell(self) -> None:
+        economy = self.as_cell().economy()
+        if economy.keys() - self.economy.keys():
+            raise ValueError("economy must hold every rule and size of the cell")
+        self.economy = economy
+
+    def _check_range(self, scores: Iterable[Sequence[float]]) -> None:
+        if not all(0 <= score <= 1 for own in scores for score in own) and self.is_bounded:
+            raise ValueError(f"the scores of {self.cell} must lie from 0 to 1")
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.as_cell().is_bounded
+
+    def as_cell(self) -> Cell:
+        return _CELL.validate_python({**self.economy, "kind": self.kind, "name": self.cell}, context=STORED)
+
+    def as_written(self) -> dict[str, Any]:
+        """The figures of its kind come right after the score and the oracle's."""
+        dumped = self.model_dump(mode="json", exclude_none=True)
+        own = [name for name in dumped if name not in BaselineEntry.model_fields]
+        first = [*BaselineTest.model_fields, "score", "oracle", *own]
+        return {name: dumped[name] for name in first if name in dumped} | dumped
+
     def conditions(self) -> Conditions:
         """Returns those that are its own. `Baseline.identity_of` gives the rest."""
-        return {
-            (Part.SENT, ""): self.sampling,
-            (Part.PROMPTS, ""): self.prompts or None,
-            (Part.DRILL, self.cell): {"digests": self.digests} if self.digests else None,
-        }
+        return {(Part.SENT, ""): self.sampling, (Part.PROMPTS, ""): self.prompts or None}
 
     def equals_but_for_time(self, other: "BaselineEntry") -> bool:
         timed = {"usage": {"seconds"}}
         return self.model_dump(exclude=timed) == other.model_dump(exclude=timed)
 
     def is_outdated_for(self, cell: Cell) -> bool:
-        """A table may grow, and change in a tenth of its cases. Any other edit leaves nothing to compare."""
-        if not has_source(cell) or (now := cell.digests(self.seed)) is None:
-            return False
-        if changes := self.changes_in_cases(cell):
-            return changes["edited"] + changes["removed"] > MOST_CASES_CHANGED * len(self.ids or ())
-        return not self.has_digests(now)
+        """Whether the cell's code was edited since, so that the scores cannot be compared."""
+        return False
 
-    def has_digests(self, now: Sequence[str] | None) -> bool:
-        return are_same_digests(self.digests or (), now or ())
+    def changes_in_cases(self, cell: Cell) -> dict[str, int]:
+        """Returns how many cases were added, edited and removed since, if it is a table."""
+        return {}
 
-    def changes_in_cases(self, cell: Cell) -> dict[str, int] | None:
-        """How many cases were added, edited and removed since. None unless it is a table."""
-        if not (self.ids and self.digests and has_source(cell)):
-            return None
-        was, now = (
-            dict(zip(self.ids, self.digests, strict=True)),
-            {one.id: one.digest for one in cell.own.stored.get(self.seed, ())},
-        )
-        edited = sum(was[name] != now[name] for name in was.keys() & now.keys())
-        return {"added": len(now.keys() - was.keys()), "edited": edited, "removed": len(was.keys() - now.keys())}
-
-    def places_of(self, situations: Sequence[Scored]) -> list[int | None]:
-        """Returns the place of each of a run's situations in this entry. A table's may have moved."""
-        if not self.ids:
-            return list(range(len(situations)))
-        places = {digest: place for place, digest in enumerate(self.digests or ())}
-        return [places.get(one.digest or "") for one in situations]
-
-    def _cell(self) -> Cell:
-        fields = {**self.economy, "kind": self.kind, "name": self.cell}
-        return _CELL.validate_python(fields, context=STORED)
+    def pairs_with(self, later: Self) -> bool:
+        """Whether it can be compared with a later entry for the same test."""
+        return True
 
     def measures(self) -> dict[str, list[float]]:
-        return {name: values for name in ("score", *self.own_parts()) if (values := getattr(self, name))} | (
-            self.parts or {}
-        )
+        return {"score": self.score, **(self.parts or {})}
 
     def gated_measures(self, ceiling: float | None = None) -> dict[str, list[float]]:
         """Returns its measures with no score above the oracle's, or above `ceiling` if it lacks that."""
-        if self.situations:
-            return self.measures()
         ceiling = ceiling if self.oracle is None else self.oracle
         return self.measures() | {"score": [at_most(score, ceiling) for score in self.score]}
 
+    def bar(self, ceiling: float | None) -> float:
+        """Returns the score that a run is held to."""
+        return fmean(self.gated_measures(ceiling)["score"])
+
     def samples(self) -> list[Sample]:
         """Returns one sample for each repeat."""
-        return [
-            Sample(
-                {name: values[n] for name, values in self.gated_measures().items()},
-                self._situations_of(n),
-                ceiling=self.oracle,
-                is_above_ceiling=at_most(self.score[n], self.oracle) < self.score[n],
-            )
-            for n in range(len(self.score))
-        ]
+        measures = self.measures()
+        repeats = zip(*measures.values(), strict=True)
+        return [Sample.of(dict(zip(measures, repeat, strict=True)), self.oracle) for repeat in repeats]
 
-    def _situations_of(self, repeat: int) -> list[Scored]:
-        scores = self.situations[repeat] if self.situations else []
-        rows = zip_longest(scores, self.digests or (), self.payoffs or ())
-        return [Scored(score, digest, digest, payoff) for score, digest, payoff in rows]
-
-    @property
-    def measure(self) -> str:
-        return self._cell().measure
-
-    def means(self, ceiling: float | None, situations: Sequence[Scored] = ()) -> InBaseline:
-        """`situations` are those of the run, for which it gives its own scores."""
-        parts = {name: fmean(values) for name, values in self.gated_measures(ceiling).items()}
-        scores = [fmean(repeats) for repeats in zip(*self.situations or (), strict=True)]
-        paired = [None if place is None else scores[place] for place in self.places_of(situations)]
-        return InBaseline(score=parts.pop("score"), parts=parts, situations=paired, play=self.play or [])
-
-
-def _mean_payoffs(samples: Sequence[Sample]) -> list[float | None] | None:
-    by_situation = zip(*([one.payoff for one in sample.situations] for sample in samples), strict=True)
-    means = [None if own[0] is None else float(f"{fmean(own):.8g}") for own in by_situation]
-    return means if any(mean is not None for mean in means) else None
+    def beside(self, record: Record) -> InBaseline:
+        """Returns its means, to keep with a record of the same test."""
+        parts = {name: fmean(values) for name, values in self.gated_measures(record.ceiling).items()}
+        return InBaseline(score=parts.pop("score"), parts=parts, play=self.play or [])
 
 
 class Baseline(BaseModel):

@@ -39,25 +39,23 @@ class Comparison(BaseModel):
     verdict: Literal["regressed", "steady", "improved", "unfinished"]
     """The verdict "unfinished" takes the place of the two good ones while some of its tests have no score."""
 
-    def model_post_init(self, context: object) -> None:
-        if self.cell is None and self.level != "suite":  # 0.3.0 and before stored only the subject
-            self.cell = self.subject.split()[0]
-
     def moved(self) -> str:
         parts = sorted((change, part) for part, change in self.parts.items() if abs(change) >= 0.0005)
         return ", ".join(f"{part} {change:+.3f}" for change, part in parts)
 
     def __str__(self) -> str:
         verdict = {"steady": "stayed steady", "unfinished": "is unfinished"}.get(self.verdict, self.verdict)
-        return (
-            (
-                f"{self.subject} {verdict}: {self.measure} was {self.was:.3f}, is {self.now:.3f}, difference "
-                f"{self.difference:+z.3f} [{self.interval[0]:+.3f}, {self.interval[1]:+.3f}]"
-            )
-            + (" with each match's change clipped" if abs(self.now - self.was - self.difference) > 0.0005 else "")
-            + (f"; {self.moved() or 'no part moved'}" if self.parts else "")
-            + (f"; {self.payoff}" if self.payoff and self.payoff.now != self.payoff.was else "")
+        text = (
+            f"{self.subject} {verdict}: {self.measure} was {self.was:.3f}, is {self.now:.3f}, difference "
+            f"{self.difference:+z.3f} [{self.interval[0]:+.3f}, {self.interval[1]:+.3f}]"
         )
+        if abs(self.now - self.was - self.difference) > 0.0005:
+            text += " with each match's change clipped"
+        if self.parts:
+            text += f"; {self.moved() or 'no part moved'}"
+        if self.payoff and self.payoff.now != self.payoff.was:
+            text += f"; {self.payoff}"
+        return text
 
 
 class UsageChange(BaseModel):

@@ -12,7 +12,6 @@ from llm_economist.calls.model import Parameters
 from llm_economist.calls.prices import ListPriced, repriced
 from llm_economist.core.cell import AnyCell
 from llm_economist.core.results import Breach, Decisions, Played
-from llm_economist.problems.results import Situation
 from llm_economist.secrets import Shareable
 from pytest_econ.kinds import all_views, view_of
 
@@ -58,8 +57,12 @@ class Sample(NamedTuple):
     situations: Sequence[Scored] = ()
     confirms: bool = False
     ceiling: float | None = None
-    """The oracle's score. The gate counts nothing above it, since the tax game pays for overwork there."""
     is_above_ceiling: bool = False
+
+    @classmethod
+    def of(cls, measures: dict[str, float], ceiling: float | None, confirms: bool = False) -> "Sample":
+        gated = at_most(measures["score"], ceiling)
+        return cls(measures | {"score": gated}, (), confirms, ceiling, gated < measures["score"])
 
 
 class Sweep(BaseModel):
@@ -97,7 +100,7 @@ class InBaseline(BaseModel):
 
     score: float
     parts: dict[str, float]
-    situations: list[float | None]
+    situations: list[float | None] = []
     """These are in the order of the run. A case that is new or was edited has None."""
     play: list[PlaySummary]
     """There is one for each repeat, or none if the baseline does not say how it was played."""
@@ -123,7 +126,7 @@ class OfAKind(BaseModel):
 class Record(OfAKind):
     """docs/reports.md describes each key. A stored record that lacks one means its default.
 
-    Users read all records alike, so the keys that only another kind has are there too, and are null.
+    Users read all records alike, so the keys that only another kind has are there too, and are empty.
     """
 
     model_config = ConfigDict(allow_inf_nan=False, extra="allow")
@@ -149,7 +152,6 @@ class Record(OfAKind):
     has_default_threshold: bool = False
     constant: ConstantPlay | None = None
     breaches: list[Breach] = []
-    unit: str = ""
     has_baseline: bool = False
     baseline: InBaseline | None = None
     met_thresholds: bool | None = None
@@ -174,7 +176,6 @@ class Record(OfAKind):
     warnings: list[str] = []
     rules: AnyCell
     sweep: Sweep | None = None
-    situations: list[Situation] | None = None
     exhibits: list[Exhibit] = []
 
     @classmethod
@@ -185,8 +186,10 @@ class Record(OfAKind):
 
     @model_validator(mode="after")
     def _fill_in(self) -> Self:
-        keys = (key for view in all_views() for key in view.record_type.__pydantic_fields__)
-        self.__pydantic_extra__ = dict.fromkeys(key for key in keys if key not in self.__pydantic_fields__)
+        fields = (field for view in all_views() for field in view.record_type.__pydantic_fields__.items())
+        self.__pydantic_extra__ = {
+            key: "" if field.annotation is str else None for key, field in fields if key not in self.__pydantic_fields__
+        }
         self.measure = self.measure or self.rules.measure
         return self
 
@@ -225,13 +228,20 @@ class Record(OfAKind):
         assert self.score is not None
         return {"score": self.score, **self.parts}
 
+    @property
+    def ceiling(self) -> float | None:
+        """The gate counts nothing above this score, since the tax game pays for overwork there."""
+        return self.oracle if self.rules.is_bounded else None
+
     def sample(self) -> Sample:
-        measures = self.measures()
-        if self.situations:
-            situations = [Scored(one.score, one.digest, one.identity, one.payoff) for one in self.situations]
-            return Sample(measures, situations, self.confirms)
-        gated = at_most(measures["score"], self.oracle)
-        return Sample(measures | {"score": gated}, (), self.confirms, self.oracle, gated < measures["score"])
+        return Sample.of(self.measures(), self.ceiling, self.confirms)
+
+    def scores_by_problem(self) -> list[tuple[str, float]]:
+        """A problem has the same name wherever it comes again. Unless its kind knows better, an episode is one."""
+        return [(str(self.seed), self.measures()["score"])]
+
+    def lifts_by_problem(self) -> list[tuple[str, float]]:
+        return [(str(self.seed), self.lift or 0)]
 
     @property
     def unrelated_figures(self) -> Collection[str]:

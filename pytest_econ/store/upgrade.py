@@ -4,7 +4,7 @@ Baselines: version 2 added `files`, `situations` and the wording's number. Versi
 `parts`, `play`, `usage`, `recorded_with` and `digests`. Version 4 added `failed`, and each entry's `kind`.
 
 run.json: version 2 added `baselines`, `shared` and models' files. Version 3 added `git`, `drills` and `merged_from`.
-Version 4 gave each cell its `kind`, and took the tax game's fields out of a drill.
+Version 4 gave each cell its `kind` and each comparison its `cell`, and took the tax game's fields out of a drill.
 
 Records have kept version 1, since they only gained keys. One from before version 4 has a cell with no `kind`.
 """
@@ -28,9 +28,10 @@ _KINDS_OF_WORKER = ("rational", "fixed", "persona", "hidden_cost", "responsive")
 
 
 def upgraded_baseline(baseline: Json) -> Json:
+    entries = list(map(_without_nulls, baseline["entries"]))  # a copy in run.json had every kind's keys
     if (version := baseline.get("schema_version", 3)) >= 4:
-        return baseline
-    entries = [_upgraded_entry(entry) for entry in baseline["entries"]]
+        return baseline | {"entries": entries}
+    entries = list(map(_upgraded_entry, entries))
     upgraded = baseline | {"entries": entries, "failed": _holes(entries), "schema_version": 4}
     if baseline.get("identity"):
         upgraded["identity"] = {key: public_json(value) for key, value in baseline["identity"].items()}
@@ -50,10 +51,13 @@ def _upgraded_entry(entry: Json) -> Json:
         economy = {key: value for key, value in cell.items() if key != "kind"}
     if is_drill := "own_drill" in economy or "drill" in economy:
         prompts.pop("history_len", None)
-    entry = {key: value for key, value in entry.items() if value is not None}  # run.json had every kind's keys
     if entry.get("play"):
-        entry["play"] = [{key: value for key, value in play.items() if value is not None} for play in entry["play"]]
+        entry["play"] = list(map(_without_nulls, entry["play"]))
     return entry | {"kind": "drill" if is_drill else "tax", "economy": economy, "prompts": prompts}
+
+
+def _without_nulls(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _holes(entries: list[Json]) -> list[Json]:
@@ -71,15 +75,18 @@ def _holes(entries: list[Json]) -> list[Json]:
 
 
 def upgraded_manifest(manifest: Json, tests_in_records: Callable[[], set[str]]) -> Json:
+    for baseline in manifest.get("baselines", {}).values():
+        baseline["content"] = upgraded_baseline(baseline["content"])
     if manifest["schema_version"] >= 4:
         return manifest
+    for comparison in (one for gate in manifest.get("gates", ()) for one in gate["comparisons"]):
+        if comparison["level"] != "suite":
+            comparison["cell"] = comparison["subject"].partition(" ")[0]
     if manifest.get("uses_packaged_suite") is None:
         manifest = manifest | {"uses_packaged_suite": tests_in_records() <= {"", "test_cells.py::test_cell"}}
-    baselines = manifest.get("baselines", {})
     return manifest | {
         "models": [_upgraded_model(model) for model in manifest.get("models", ())],
         "cells": {name: _upgraded_cell(cell) for name, cell in manifest.get("cells", {}).items()},
-        "baselines": {name: one | {"content": upgraded_baseline(one["content"])} for name, one in baselines.items()},
         "has_every_baseline": manifest["schema_version"] > 1,
     }
 

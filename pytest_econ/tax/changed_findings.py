@@ -12,12 +12,10 @@ from llm_economist.core.questions import PLANNER
 from llm_economist.tax.answers import Kind
 from llm_economist.text import counted, rates_text
 from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
-from pytest_econ.store.records import InBaseline
 from pytest_econ.tax.findings import (
     Finding,
     Tier,
     findings,
-    in_elections,
     in_hours,
     in_planning,
     in_replies,
@@ -26,7 +24,6 @@ from pytest_econ.tax.findings import (
 from pytest_econ.tax.records import TaxPlay, TaxRecord
 
 SAME_HOURS = 0.01
-SAME_PART = 1e-5
 MINOR = 0.25  # a drop that is less than this share of the largest is left out
 
 
@@ -40,7 +37,9 @@ def changed_findings(record: TaxRecord) -> list[Finding]:
     """For a record that scored lower than its baseline. The weightiest first."""
     assert record.baseline
     if not (record.baseline.play and (play := record.play())):
-        return _without_recorded_play(record, record.baseline)
+        first, *rest = findings(record) or [Finding("no seat is far off")]
+        unknown = "the baseline does not show which seats got worse"
+        return [first._replace(sentence=f"{unknown}; in this run {first.sentence}"), *rest]
     now, *was = map(TaxPlay.model_validate, [play, *record.baseline.play])
     changes = [*_in_rates(record, now, was), *_in_hours(record, now, was), *_in_satisfaction(record, now, was)]
     changes.sort(key=lambda change: -change.drop)
@@ -122,22 +121,3 @@ def _is_less_satisfied(now: TaxPlay, was: Sequence[TaxPlay]) -> bool:
 
 def _is_below(share: float, recorded: Sequence[float]) -> bool:
     return share < min(recorded) - TOLERANCE_FLOOR
-
-
-def _without_recorded_play(record: TaxRecord, baseline: InBaseline) -> list[Finding]:
-    """Productivity is the mean hours. With the same hours, only other rates move equity."""
-    same = {name for name, part in record.parts.items() if abs(part - baseline.parts.get(name, -1)) < SAME_PART}
-    workers, replies = record.workers, list(in_replies(record))
-    of_rates = [*in_planning(record), *in_elections(record)]
-    if not (workers and record.rules.is_revised):
-        return findings(record)
-    if same >= {"productivity", "equity"}:
-        return [*replies, *in_satisfaction(record)]
-    if "productivity" in same and record.series:
-        last = Finding(f"the rates ended at {rates_text(record.series.rates[-1])}")
-        first = next(iter(of_rates), last)
-        sentence = f"the mean hours are as in the baseline; {first.sentence}"
-        return [*replies, first._replace(sentence=sentence), *in_satisfaction(record)]
-    first, *rest = [*of_rates, *in_hours(record, workers), *in_satisfaction(record)] or [Finding("no seat is far off")]
-    unknown = "the baseline is from an earlier version, and does not show which seats got worse"
-    return [*replies, first._replace(sentence=f"{unknown}; in this run {first.sentence}"), *rest]

@@ -74,6 +74,18 @@ class TaxEntry(BaselineEntry):
     productivity: Repeats | None = None
     equity: Repeats | None = None
 
+    @classmethod
+    def _figures_of(cls, repeats: Sequence[TaxRecord]) -> dict[str, Any]:
+        """The parts of the composite stand beside the score, and any others in `parts`."""
+        figures = super()._figures_of(repeats)
+        parts = figures["parts"] or {}
+        own = {name: parts.pop(name) for name in PARTS if name in parts}
+        return figures | own | {"parts": parts or None}
+
+    def measures(self) -> dict[str, list[float]]:
+        own = {name: values for name in ("score", *PARTS) if (values := getattr(self, name))}
+        return own | super().measures()
+
     @field_validator("play")
     @classmethod
     def _check_play(cls, repeats: list[PlaySummary] | None) -> list[PlaySummary] | None:

@@ -114,7 +114,7 @@ class CaseRunner:
         options = self._settings.options
         if gate := self.gate_for(case):
             record.has_baseline = True
-            record.baseline = gate.entry(case.cell.name, case.seed).means(record.oracle, record.sample().situations)
+            record.baseline = gate.entries[case.cell.name, case.seed].beside(record)
         return with_outcome(record, Thresholds.of(options.min_lift, options.min_score, record.has_baseline))
 
     async def _play(self, case: Case, context: EpisodeContext, meter: Meter) -> Played:

@@ -8,6 +8,7 @@ from llm_economist.core.results import commonest
 from llm_economist.core.unusable import TRUNCATED
 from llm_economist.problems.results import Move, Situation
 from llm_economist.text import amount_of
+from pytest_econ.store.problems import ProblemRecord
 from pytest_econ.store.records import Record
 
 CUT_OFF_ADVICE = "raise --econ-max-tokens, and --econ-timeout with it"
@@ -47,7 +48,7 @@ class Asked(NamedTuple):
     outcome: str
 
 
-def telling_question(record: Record, number: int, situation: Situation) -> Asked:
+def telling_question(record: ProblemRecord, number: int, situation: Situation) -> Asked:
     name, written = name_of(number, situation), situation.written
     if not situation.moves:
         outcome = f"answered: {given_text(record, situation)}; best: {written(situation.best)}"
@@ -69,7 +70,7 @@ def is_the_references(move: Move) -> bool:
     return move.answer == move.best
 
 
-def given_text(record: Record, situation: Situation) -> str:
+def given_text(record: ProblemRecord, situation: Situation) -> str:
     """What the reply said, and what that was scored as if the two differ."""
     if situation.answer is None:
         return "no usable answer"
@@ -79,13 +80,13 @@ def given_text(record: Record, situation: Situation) -> str:
     return f"(scored as {scored_as})" if lacks_given_answers(record) else scored_as
 
 
-def lacks_given_answers(record: Record) -> bool:
-    """Records of 0.2.0 and before keep an answer that was out of range only as it was scored."""
+def lacks_given_answers(record: ProblemRecord) -> bool:
+    """Whether some answers that were out of range are kept only as they were scored, as the moves of a game are."""
     out_of_range = record.decisions.out_of_range
-    return out_of_range > 0 and out_of_range > sum(one.given is not None for one in record.situations or ())
+    return out_of_range > 0 and out_of_range > sum(one.given is not None for one in record.situations)
 
 
-def outcome_text(record: Record, situation: Situation) -> str:
+def outcome_text(record: ProblemRecord, situation: Situation) -> str:
     best = f"the best is {situation.written(situation.best)}"
     if situation.moves is not None:
         own, reference = (amount_of(p or 0, record.unit) for p in (situation.payoff, situation.reference_payoff))
@@ -108,7 +109,7 @@ def was_cut_off(situation: Situation) -> bool:
 
 
 def unanswered_reasons(records: Sequence[Record]) -> Counter[str]:
-    """Why decisions went unanswered. Records of 0.2.0 and before only count the unusable replies."""
+    """Counts why decisions went unanswered. For a record that gives no such reason, it counts the unusable replies."""
     decisions = (record.decisions for record in records)
     return sum((Counter(own.unanswered_reasons or own.unusable_replies) for own in decisions), Counter[str]())
 

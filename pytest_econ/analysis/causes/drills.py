@@ -18,6 +18,7 @@ from pytest_econ.analysis.causes.answers import (
     was_cut_off,
 )
 from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
+from pytest_econ.store.problems import ProblemRecord, of_problems
 from pytest_econ.store.records import Record, grouped
 
 LIKE_GUESSING = 0.15  # in lift
@@ -28,7 +29,7 @@ NEARLY_ALL = 0.9
 class Answered(NamedTuple):
     """One situation of one record."""
 
-    record: Record
+    record: ProblemRecord
     number: int
     situation: Situation
 
@@ -48,7 +49,7 @@ class Answered(NamedTuple):
 
 
 def answers_in(records: Sequence[Record]) -> list[Answered]:
-    return [Answered(record, *numbered) for record in records for numbered in enumerate(record.situations or ())]
+    return [Answered(record, *numbered) for record in of_problems(records) for numbered in enumerate(record.situations)]
 
 
 def wrong_answers(records: Sequence[Record]) -> list[Answered]:

@@ -8,6 +8,7 @@ from llm_economist.players.receipt import Exchange, Receipt
 from llm_economist.text import shortened
 from pytest_econ.analysis.causes.answers import outcome_text, telling_move, unanswered_reasons
 from pytest_econ.analysis.causes.summary import telling_situations
+from pytest_econ.store.problems import ProblemRecord
 from pytest_econ.store.records import Exhibit, Record
 
 MOST_EXHIBITS = 3
@@ -21,7 +22,7 @@ def exhibits_of(record: Record, receipt: Receipt) -> list[Exhibit]:
     return [_exhibit(*pair) for pair in record.view.exhibits(record, receipt)[:MOST_EXHIBITS]]
 
 
-def of_situations(record: Record, receipt: Receipt) -> Iterator[Explained]:
+def of_situations(record: ProblemRecord, receipt: Receipt) -> Iterator[Explained]:
     usable = {_situation_of(exchange): exchange for exchange in receipt.last_usable.values()}
     unusable = {(_situation_of(e), e.unusable): e for e in receipt.first_unusable.values()}
     for number, situation in telling_situations(record):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from llm_economist.problems.results import OTHER, UNANSWERED, Situation
-from pytest_econ.analysis.causes.drills import worsened_answers, wrong_answers
+from pytest_econ.analysis.causes.drills import Answered, worsened_answers, wrong_answers
 from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
 from pytest_econ.store.records import OwnRecord, Record, at_most, grouped
 
@@ -65,23 +65,19 @@ def has_fallen(record: Record) -> bool:
     return _drop(record) > TOLERANCE_FLOOR
 
 
+def telling_answers(record: Record) -> list[Answered]:
+    """Returns those that got worse if the score fell, and else the wrong ones. The most telling comes first."""
+    return worsened_answers([record]) if has_fallen(record) else wrong_answers([record])
+
+
 def telling_situations(record: Record) -> list[tuple[int, Situation]]:
-    """With their numbers, the most telling first: those that got worse if the score fell, and else the wrong ones."""
-    answers = worsened_answers([record]) if has_fallen(record) else wrong_answers([record])
-    return [(one.number, one.situation) for one in answers]
-
-
-def shortfall_of(record: Record) -> str | None:
-    """A test's message about a regression goes on to the cause, which the reports give in a place of its own."""
-    if record.reason and record.reason.startswith(f"{record.cell} seed {record.seed} regressed"):
-        return record.reason.partition(". ")[0]
-    return record.reason
+    return [(one.number, one.situation) for one in telling_answers(record)]
 
 
 def _drop(record: Record) -> float:
     if record.baseline is None or record.score is None:
         return 0
-    return record.baseline.score - at_most(record.score, record.oracle)
+    return record.baseline.score - at_most(record.score, record.ceiling)
 
 
 def _with_same_mistake(records: Sequence[Record], ranked: Sequence[Situation]) -> set[tuple[str, str, int, int]]:

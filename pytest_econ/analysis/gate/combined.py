@@ -1,102 +1,93 @@
 """Has the model got worse than its baseline, by more than its own noise?
 
-Everything is compared in pairs, which takes the seed's effect out. Episodes, drills and games each have a gate.
-They share one budget of false alarms, so in a run with two kinds each gets half of its usual share.
+Everything is compared in pairs, which takes the seed's effect out. The view of each kind of cell names its gate.
+The gates share one budget of false alarms, so in a run with two kinds each gets half of its usual share.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 from pydantic import BaseModel
 
 from llm_economist.core.cell import Cell
 from llm_economist.players.kinds import kind_of
 from llm_economist.text import first_few
-from pytest_econ.analysis.gate.drills import DrillGate, GameGate
-from pytest_econ.analysis.gate.episodes import EpisodeGate, Noise
-from pytest_econ.analysis.gate.paired import Observed, PairedGate, Test
-from pytest_econ.kinds import view_of
+from pytest_econ.analysis.gate.paired import Observed, PairedGate, Test, name_of_test
+from pytest_econ.kinds import all_views, view_of
 from pytest_econ.store.baseline import BaselineEntry, prompts_of
 from pytest_econ.store.comparisons import Comparison, GateResult
-from pytest_econ.store.conditions import DRAWS_DIFFERENTLY, Part, Use, differences, of_served_by
+from pytest_econ.store.conditions import Part, Use, differences, of_served_by
 from pytest_econ.store.identity import Identity
 from pytest_econ.store.manifest import BaselineInForce, Manifest
-from pytest_econ.store.records import Record, Sample, scored
+from pytest_econ.store.records import Record, Sample, grouped, scored
 
 CONFIRMATIONS = 2
 
 
 class Gate(BaseModel):
-    """One model's baseline, narrowed to the cells and seeds of one run."""
+    """One model's baseline, narrowed to the cells of one run."""
 
     model: str
-    baseline: str
-    recorded_by: str
-    is_strict: bool
-    episodes: EpisodeGate
-    drills: DrillGate
-    games: GameGate
-    changed_cases: dict[str, dict[str, int]] = {}
-    uncovered: list[str]
-    other_rules: str | None = None
-    failed_when_recorded: list[str] = []
-    edited_drills: list[str]
+    in_force: BaselineInForce
+    tests: list[Test]
+    """These are the tests that the run plans for the model."""
+    changed_cases: dict[str, dict[str, int]]
     changes: list[str] = []
     changed_files: list[str] = []
     lacks: list[str] = []
-    """What an earlier release did not record."""
-    max_cost_rise: float | None = None
+    """The baseline does not hold these, so no change in them can be noticed."""
 
     @classmethod
     def of(cls, model: str, baseline: BaselineInForce, cases: Sequence[tuple[Cell, int]]) -> "Gate":
-        recorded = {cell: {entry.seed: entry for entry in baseline.content.entries_for(cell)} for cell in dict(cases)}
-        entries = [recorded[cell][seed] for cell, seed in cases if seed in recorded[cell]]
-        noise = {cell.name: Noise.pooled(list(by_seed.values()), cell.measure) for cell, by_seed in recorded.items()}
-        episodes, drills, games = paired_gates(entries, noise)
-        failed = {cell: baseline.content.failed_seeds(cell) for cell in recorded}
-        unrecorded = [(cell, seed) for cell, seed in cases if seed not in recorded[cell]]
+        cells = {cell.name: cell for cell, _ in cases}
+        content = baseline.content.narrowed_to(cells.values())
+        changed = {entry.cell: entry.changes_in_cases(cells[entry.cell]) for entry in content.entries}
         return cls(
             model=model,
-            baseline=baseline.name,
-            recorded_by=baseline.content.model,
-            is_strict=baseline.is_strict,
-            episodes=episodes,
-            drills=drills,
-            games=games,
-            changed_cases={
-                cell.name: changes
-                for cell, by_seed in recorded.items()
-                for entry in by_seed.values()
-                if (changes := entry.changes_in_cases(cell)) and any(changes.values())
-            },
-            uncovered=[f"{cell.name} seed {seed}" for cell, seed in unrecorded if seed not in failed[cell]],
-            failed_when_recorded=[f"{cell.name} seed {seed}" for cell, seed in unrecorded if seed in failed[cell]],
-            other_rules=baseline.other_rules,
-            edited_drills=baseline.edited_drills,
+            in_force=baseline.model_copy(update={"content": content}),
+            tests=[(cell.name, seed) for cell, seed in cases],
+            changed_cases={cell: changes for cell, changes in changed.items() if any(changes.values())},
         )
 
+    @cached_property
+    def entries(self) -> dict[Test, BaselineEntry]:
+        recorded = {(entry.cell, entry.seed): entry for entry in self.in_force.content.entries}
+        return {test: recorded[test] for test in self.tests if test in recorded}
+
+    @cached_property
+    def _gates(self) -> list[PairedGate[Any]]:
+        return paired_gates(self.entries.values(), self.in_force.content.entries)
+
+    def _gate_for(self, test: Test) -> PairedGate[Any]:
+        return next(gate for gate in self._gates if test in gate.entries)
+
+    def covers(self, cell: str, seed: int) -> bool:
+        return (cell, seed) in self.entries
+
+    def _unrecorded(self, has_failed: bool) -> list[str]:
+        failed = {(test.cell, test.seed) for test in self.in_force.content.failed}
+        unrecorded = (test for test in self.tests if test not in self.entries)
+        return [name_of_test(test) for test in unrecorded if (test in failed) == has_failed]
+
     @property
-    def _gates(self) -> tuple[PairedGate, ...]:
-        return self.episodes, self.drills, self.games
-
-    def entries(self) -> Iterator[BaselineEntry]:
-        for by_seed in (by_seed for gate in self._gates for by_seed in gate.entries.values()):
-            yield from by_seed.values()
-
-    def entry(self, cell: str, seed: int) -> BaselineEntry:
-        return next(gate for gate in self._gates if gate.covers(cell, seed)).entries[cell][seed]
+    def uncovered(self) -> str | None:
+        """Names the tests that it neither has a score for nor lists as failed."""
+        if not (tests := self._unrecorded(has_failed=False)):
+            return None
+        return first_few(tests) + (f" ({self.in_force.other_rules})" if self.in_force.other_rules else "")
 
     def note_changes(self, manifest: Manifest, records: Sequence[Record]) -> None:
-        """What differs from when it was recorded. The gate holds across all that, and says so."""
-        model, entries = manifest.model(self.model), list(self.entries())
-        baseline, found = manifest.baselines[self.model].content, []
+        """Notes what differs from when it was recorded. The gate holds across all that, and says so."""
+        model, entries = manifest.model(self.model), self.entries.values()
+        baseline, found = self.in_force.content, []
         now = Identity.of(model, manifest.options).conditions()
         now[Part.SENT, ""] = kind_of(model).sampling(manifest.checks)
         for entry in entries:
             now[Part.PROMPTS, ""] = prompts_of(manifest.cells[entry.cell], manifest.wording)
             found += differences(baseline.conditions_of(entry), now, Use.BASELINE)
         played = [record for record in records if record.model == self.model and self.covers(record.cell, record.seed)]
-        tests = {(record.cell, record.seed) for record in scored(played)}
-        served = of_served_by(name for test in tests for name in self.entry(*test).served_by or ())
+        served = of_served_by(name for r in scored(played) for name in self.entries[r.cell, r.seed].served_by or ())
         found += differences(served, of_served_by(name for r in played for name in r.answered_by), Use.BASELINE)
         self.changes = list(dict.fromkeys(str(one) for one in found if not one.is_file))
         self.changed_files = sorted({one.key for one in found if one.is_file})
@@ -107,37 +98,38 @@ class Gate(BaseModel):
         if any(entry.usage is None for entry in entries):
             self.lacks.append("usage")
 
-    def covers(self, cell: str, seed: int) -> bool:
-        return any(gate.covers(cell, seed) for gate in self._gates)
+    def may_confirm(self, cell: str, seed: int) -> bool:
+        return self.covers(cell, seed) and self._gate_for((cell, seed)).judges_one_test()
 
     def looks_low(self, cell: str, seed: int, samples: Sequence[Sample]) -> bool:
-        """Whether to play the test `CONFIRMATIONS` more times."""
-        return self.episodes.looks_low(cell, seed, samples)
+        """Whether to play a test that it covers `CONFIRMATIONS` more times."""
+        return self._gate_for((cell, seed)).looks_low((cell, seed), samples)
 
     def compare_episode(self, cell: str, seed: int, samples: Sequence[Sample]) -> Comparison | None:
-        """Returns None for a cell that is paired by situation."""
-        return self.episodes.compare_episode(cell, seed, samples) if self.episodes.covers(cell, seed) else None
+        return self._gate_for((cell, seed)).compare_episode((cell, seed), samples)
 
     def judge(self, observed: Observed, spans: Mapping[Test, float]) -> GateResult:
         """`spans` are the distances from chance to the oracle. No noise excuses a suite a larger drop than that."""
-        episodes = self.episodes.covered(observed)
-        comparisons = compare_suites_and_cells(self._gates, observed, spans)
-        comparisons += [self.episodes.compare_episode(*test, samples) for test, samples in episodes.items()]
-        repeated = {test for test, samples in episodes.items() if any(sample.confirms for sample in samples)}
-        low = {test for test, samples in episodes.items() if self.looks_low(*test, samples)}
-        unscored = {entry.cell for entry in self.entries() if (entry.cell, entry.seed) not in observed}
+        covered = {test: samples for test, samples in observed.items() if test in self.entries}
+        comparisons = compare_suites_and_cells(self._gates, covered, spans)
+        comparisons += filter(None, (self.compare_episode(*test, samples) for test, samples in covered.items()))
+        repeated = {test for test, samples in covered.items() if any(sample.confirms for sample in samples)}
+        low = {test for test, samples in covered.items() if self.looks_low(*test, samples)}
+        # A suite is unfinished even if the test that is missing is one that the baseline does not hold.
+        unscored = [test for test in self.tests if test not in observed]
+        partial_cells = {cell for cell, seed in unscored if self.covers(cell, seed)}
         for comparison in comparisons:
-            is_partial = comparison.subject in unscored or (comparison.level == "suite" and unscored)
+            is_partial = comparison.subject in partial_cells or (comparison.level == "suite" and unscored)
             if is_partial and comparison.verdict != "regressed":
                 comparison.verdict = "unfinished"
         return GateResult(
             changed_cases=self.changed_cases,
-            not_compared=len(self.uncovered) + len(self.failed_when_recorded),
+            not_compared=len(self.tests) - len(self.entries),
             model=self.model,
-            baseline=self.baseline,
+            baseline=self.in_force.name,
             notes=self._notes(),
             comparisons=comparisons,
-            is_strict=self.is_strict,
+            is_strict=self.in_force.is_strict,
             changes=self.changes,
             changed_files=self.changed_files,
             confirmed=len(low & repeated),
@@ -147,8 +139,8 @@ class Gate(BaseModel):
 
     def _notes(self) -> list[str]:
         notes, changes = [], list(self.changes)
-        if self.recorded_by != self.model:
-            notes.append(f"it was recorded by {self.recorded_by}")
+        if self.in_force.content.model != self.model:
+            notes.append(f"it was recorded by {self.in_force.content.model}")
         if self.changed_files:
             changes.append(first_few(self.changed_files, 10))
         if changes:
@@ -159,51 +151,30 @@ class Gate(BaseModel):
                 "unnoticed; record it again with --econ-update-baseline"
             )
         if self.uncovered:
-            notes.append(f"it does not cover {self.describe_uncovered()}, where the lift threshold holds instead")
-        if self.failed_when_recorded:
-            tests = first_few(self.failed_when_recorded)
-            notes.append(f"{tests} did not pass when it was recorded, so the lift threshold holds there")
-        if blind := [cell for cell, noise in self.episodes.noise.items() if not noise.degrees_of_freedom]:
-            notes.append(f"it has one repeat of {', '.join(blind)}, so any noise there looks like a change")
-        return notes
-
-    def describe_edited_drills(self) -> str:
-        return (
-            f"{first_few(self.edited_drills)} was edited since {self.baseline} was recorded, {DRAWS_DIFFERENTLY}, so "
-            "its scores cannot be compared; record it again with --econ-update-baseline"
-        )
-
-    def describe_uncovered(self) -> str:
-        return first_few(self.uncovered) + (f" ({self.other_rules})" if self.other_rules else "")
+            notes.append(f"it does not cover {self.uncovered}, where the lift threshold holds instead")
+        if failed := self._unrecorded(has_failed=True):
+            notes.append(f"{first_few(failed)} did not pass when it was recorded, so the lift threshold holds there")
+        return notes + [note for gate in self._gates for note in gate.notes()]
 
 
 def paired_gates(
-    entries: Iterable[BaselineEntry], noise: Mapping[str, Noise]
-) -> tuple[EpisodeGate, DrillGate, GameGate]:
-    by_gate: dict[type[PairedGate], dict[str, dict[int, BaselineEntry]]] = {
-        EpisodeGate: {},
-        DrillGate: {},
-        GameGate: {},
-    }
-    for entry in entries:
-        by_gate[view_of(entry.kind).gate].setdefault(entry.cell, {})[entry.seed] = entry
-    episodes, drills, games = by_gate.values()
-    gates = (
-        EpisodeGate.of(episodes, {cell: noise[cell] for cell in episodes}),
-        DrillGate(entries=drills),
-        GameGate(entries=games),
-    )
-    for gate in gates:
-        gate.share = 1 / max(1, sum(bool(other.entries) for other in gates))
-    return gates
+    entries: Iterable[BaselineEntry], recorded: Sequence[BaselineEntry], falls_back_on_spread: bool = False
+) -> list[PairedGate[Any]]:
+    """Returns each gate that some of these entries need, in the order of the kinds."""
+    by_gate = grouped(entries, lambda entry: view_of(entry.kind).gate)
+    return [
+        gate({(entry.cell, entry.seed): entry for entry in own}, recorded, 1 / len(by_gate), falls_back_on_spread)
+        for gate in dict.fromkeys(view.gate for view in all_views())
+        if (own := by_gate.get(gate))
+    ]
 
 
 def compare_suites_and_cells(
-    gates: Sequence[PairedGate], observed: Observed, spans: Mapping[Test, float]
+    gates: Sequence[PairedGate[Any]], observed: Observed, spans: Mapping[Test, float]
 ) -> list[Comparison]:
-    played = [(gate, pairs) for gate in gates if (pairs := gate.covered(observed))]
+    played = [(gate, tests) for gate in gates if (tests := gate.covered(observed))]
     comparisons = []
-    for gate, pairs in played:
+    for gate, tests in played:
         subject = f"the {gate.name}" if len(played) > 1 else "the suite"
-        comparisons += gate.compare_suite_and_cells(subject, pairs, spans)
+        comparisons += gate.compare_suite_and_cells(subject, tests, spans)
     return comparisons

@@ -5,17 +5,17 @@ change to the prompt can change every answer. One test of a drill is too small t
 """
 
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist, fmean
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from llm_economist.core.numbers import Floats
-from pytest_econ.analysis.gate.paired import POWER, TOLERANCE_FLOOR, Observed, PairedGate, measures_of
+from pytest_econ.analysis.gate.paired import POWER, TOLERANCE_FLOOR, Change, Observed, PairedGate, measures_of
 from pytest_econ.analysis.intervals import MOST_SCORE_GAP, paired_error
 from pytest_econ.store.comparisons import PayoffChange, Scope
+from pytest_econ.store.problems import ProblemEntry
 
 _POWER_QUANTILE = NormalDist().inv_cdf(POWER)
 _BISECTIONS = 14
@@ -33,21 +33,27 @@ class Pair(NamedTuple):
     payoffs: list[tuple[float, float]]
 
 
-class SituationGate(PairedGate):
+class SituationGate(PairedGate[ProblemEntry]):
     alarms: ClassVar[dict[Scope, float]] = {"suite": 0.005, "cell": 0.004}
     per: ClassVar[Literal["match", "decision"]]
 
-    @abstractmethod
-    def differences(self, pairs: Observed) -> Floats:
-        """There is one difference for each problem."""
+    def _pairs(self, observed: Observed) -> list[Pair]:
+        found: dict[object, Pair] = {}
+        for (cell, seed), samples in observed.items():
+            entry, situations = self.entries[cell, seed], samples[0].situations
+            for number, place in enumerate(entry.places_of(situations)):
+                if place is None:
+                    continue
+                pair = found.setdefault((cell, situations[number].identity or (seed, number)), Pair([], [], []))
+                pair.was.extend(repeat[place] for repeat in entry.situations)
+                pair.now.extend(sample.situations[number].score for sample in samples)
+                if entry.payoffs and (was := entry.payoffs[place]) is not None:
+                    pair.payoffs.extend((was, sample.situations[number].payoff or 0) for sample in samples)
+        return list(found.values())
 
-    def means(self, pairs: Observed) -> tuple[dict[str, float], dict[str, float], float]:
-        was, now = self._by_situation(pairs)
-        return {"score": float(was.mean())}, {"score": float(now.mean())}, float(self.differences(pairs).mean())
-
-    def payoff_change(self, pairs: Observed) -> PayoffChange | None:
-        units = {self.entries[cell][seed].unit for cell, seed in pairs}
-        payoffs = [np.mean(pair.payoffs, axis=0) for pair in self._pairs(pairs) if pair.payoffs]
+    def _payoff_change(self, observed: Observed, pairs: Sequence[Pair]) -> PayoffChange | None:
+        units = {self.entries[test].unit for test in observed}
+        payoffs = [np.mean(pair.payoffs, axis=0) for pair in pairs if pair.payoffs]
         if len(units) > 1 or not payoffs:
             return None
         was, now = np.mean(payoffs, axis=0).tolist()
@@ -55,69 +61,92 @@ class SituationGate(PairedGate):
             now = was
         return PayoffChange(was=was, now=now, unit=units.pop() or "", per=self.per)
 
-    def has_collapsed(self, pairs: Observed) -> bool:
+    def _has_collapsed(self, observed: Observed, differences: Floats) -> bool:
         """With only a few different problems, as in a game without luck, the t-test would miss any fall."""
-        return self._have_most_tests_fallen(pairs, at_least=1) and len(self._pairs(pairs)) < _ENOUGH_PAIRS
+        return self._have_most_tests_fallen(observed, at_least=1) and differences.size < _ENOUGH_PAIRS
 
-    def _have_most_tests_fallen(self, pairs: Observed, at_least: int) -> bool:
+    def _have_most_tests_fallen(self, observed: Observed, at_least: int) -> bool:
         """A test has fallen if its raw score is far below that of its worst repeat in the baseline."""
         fallen = sum(
-            measures_of(samples)["score"] <= min(self.entries[cell][seed].score) - _LARGE_FALL
-            for (cell, seed), samples in pairs.items()
+            measures_of(samples)["score"] <= min(self.entries[test].score) - _LARGE_FALL
+            for test, samples in observed.items()
         )
-        return fallen >= at_least and 2 * fallen > len(pairs)
+        return fallen >= at_least and 2 * fallen > len(observed)
 
-    def _by_situation(self, pairs: Observed) -> tuple[Floats, Floats]:
-        found = self._pairs(pairs)
-        return np.array([fmean(pair.was) for pair in found]), np.array([fmean(pair.now) for pair in found])
 
-    def _pairs(self, observed: Observed) -> list[Pair]:
-        found: dict[object, Pair] = {}
-        for (cell, seed), samples in observed.items():
-            entry, situations = self.entries[cell][seed], samples[0].situations
-            for number, place in enumerate(entry.places_of(situations)):
-                if place is None:
-                    continue
-                pair = found.setdefault((cell, situations[number].identity or (seed, number)), Pair([], [], []))
-                pair.was.extend(repeat[place] for repeat in entry.situations or ())
-                pair.now.extend(sample.situations[number].score for sample in samples)
-                if entry.payoffs and (was := entry.payoffs[place]) is not None:
-                    pair.payoffs.extend((was, sample.situations[number].payoff or 0) for sample in samples)
-        return list(found.values())
+class DrillGate(SituationGate):
+    name = "drills"
+    widest_change = 1
+    per = "decision"
+
+    def change(self, observed: Observed, level: Scope) -> Change:
+        pairs = self._pairs(observed)
+        was, now = _means(pairs)
+        error, freedom = paired_error((now - was).tolist())
+        # Where a model is wrong in other places than before, pairing sees less than the two means would.
+        unpaired = math.hypot(paired_error(was.tolist())[0], paired_error(now.tolist())[0])
+        return Change(
+            measure="accuracy",
+            was=float(was.mean()),
+            now=float(now.mean()),
+            difference=float((now - was).mean()),
+            error=min(error, unpaired),
+            freedom=freedom,
+            detectable=lambda margin, critical: self._detectable(was, now, critical),
+            payoff=self._payoff_change(observed, pairs),
+            has_collapsed=self._has_collapsed(observed, now - was),
+        )
+
+    def _detectable(self, was: Floats, now: Floats, critical: float) -> float:
+        """A score drops when some answers go wrong, and those widen the spread that the drop is judged by.
+
+        So this finds the least share of answers that must lose their score. It is 1 where no share is enough.
+        """
+        kept, lost = _moments(now - was - np.mean(now - was)), _moments(-was)
+
+        def is_caught(share: float) -> bool:
+            mixed = [(1 - share) * a + share * b for a, b in zip(kept, lost, strict=True)]
+            return _is_caught(mixed, was.size, critical)
+
+        return _least(is_caught, 1) * float(was.mean()) if is_caught(1) else 1
 
 
 class GameGate(SituationGate):
     """Scores have no bounds, and one disaster would hide any drop in the other matches, so differences are clipped."""
 
-    name: ClassVar[str] = "games"
-    per: ClassVar[Literal["match"]] = "match"
+    name = "games"
+    per = "match"
 
-    def measure_of(self, cells: Collection[str]) -> str:
-        return "score"
+    def change(self, observed: Observed, level: Scope) -> Change:
+        pairs = self._pairs(observed)
+        (was, now), gaps = _means(pairs), _Gaps(pairs)
+        differences = gaps.clipped()
+        error, freedom = paired_error(differences.tolist())
+        return Change(
+            measure="score",
+            was=float(was.mean()),
+            now=float(now.mean()),
+            difference=float(differences.mean()),
+            error=error,
+            freedom=freedom,
+            detectable=lambda margin, critical: self._detectable(gaps, critical) if error else margin,
+            payoff=self._payoff_change(observed, pairs),
+            has_collapsed=self._has_collapsed(observed, differences),
+        )
 
-    def differences(self, pairs: Observed) -> Floats:
-        return _Gaps(self._pairs(pairs)).clipped()
-
-    def error(self, pairs: Observed, level: Scope) -> tuple[float, float]:
-        return paired_error(self.differences(pairs).tolist())
-
-    def has_collapsed(self, pairs: Observed) -> bool:
+    def _has_collapsed(self, observed: Observed, differences: Floats) -> bool:
         """The t-test misses a fall in every match if their stakes differ widely, and clipping hides many disasters."""
-        differences = self.differences(pairs)
         have_all_fallen = differences.max() <= 0 and np.sum(differences < 0) >= _ENOUGH_PAIRS
         if have_all_fallen and differences.mean() <= -_LARGE_FALL:
             return True
-        return self._have_most_tests_fallen(pairs, at_least=_ENOUGH_TESTS) or super().has_collapsed(pairs)
+        return self._have_most_tests_fallen(observed, _ENOUGH_TESTS) or super()._has_collapsed(observed, differences)
 
-    def detectable(self, pairs: Observed, margin: float, error: float, freedom: float, critical: float) -> float:
+    def _detectable(self, gaps: "_Gaps", critical: float) -> float:
         """This is a drop in every match, of which clipping hides a part.
 
         These matches may have had no bad luck, so the widest gap between any match's repeats is taken to come once.
         """
-        if error == 0:
-            return margin
-        gaps, entries = _Gaps(self._pairs(pairs)), (entry for own in self.entries.values() for entry in own.values())
-        widest = max(float(np.ptp(entry.situations or [[0]], axis=0).max()) for entry in entries)
+        widest = max(float(np.ptp(entry.situations, axis=0).max()) for entry in self.entries.values())
         now = float(gaps.clipped().mean())
 
         def is_caught(drop: float) -> bool:
@@ -140,37 +169,9 @@ class _Gaps:
         return np.asarray(np.bincount(self._matches, gaps) / np.bincount(self._matches))
 
 
-class DrillGate(SituationGate):
-    name: ClassVar[str] = "drills"
-    widest_change: ClassVar[float] = 1
-    per: ClassVar[Literal["decision"]] = "decision"
-
-    def measure_of(self, cells: Collection[str]) -> str:
-        return "accuracy"
-
-    def differences(self, pairs: Observed) -> Floats:
-        was, now = self._by_situation(pairs)
-        return now - was
-
-    def error(self, pairs: Observed, level: Scope) -> tuple[float, float]:
-        """Where a model is wrong in other places than before, pairing sees less than the two means would."""
-        was, now = self._by_situation(pairs)
-        error, freedom = paired_error((now - was).tolist())
-        return min(error, math.hypot(paired_error(was.tolist())[0], paired_error(now.tolist())[0])), freedom
-
-    def detectable(self, pairs: Observed, margin: float, error: float, freedom: float, critical: float) -> float:
-        """A score drops when some answers go wrong, and those widen the spread that the drop is judged by.
-
-        So this finds the least share of answers that must lose their score. It is 1 where no share is enough.
-        """
-        was, now = self._by_situation(pairs)
-        kept, lost = _moments(now - was - np.mean(now - was)), _moments(-was)
-
-        def is_caught(share: float) -> bool:
-            mixed = [(1 - share) * a + share * b for a, b in zip(kept, lost, strict=True)]
-            return _is_caught(mixed, was.size, critical)
-
-        return _least(is_caught, 1) * float(was.mean()) if is_caught(1) else 1
+def _means(pairs: Sequence[Pair]) -> tuple[Floats, Floats]:
+    """Returns each problem's mean score in the baseline, and in the run."""
+    return np.array([fmean(pair.was) for pair in pairs]), np.array([fmean(pair.now) for pair in pairs])
 
 
 def _least(is_enough: Callable[[float], bool], most: float) -> float:

@@ -11,7 +11,7 @@ from pytest_econ.analysis.causes.summary import commonest_mistake
 from pytest_econ.analysis.intervals import CONFIDENCE, Interval
 from pytest_econ.analysis.models.cells import ModelRow
 from pytest_econ.analysis.models.lifts import estimate
-from pytest_econ.analysis.models.money import Trade, trade_of
+from pytest_econ.analysis.models.money import Trade
 from pytest_econ.analysis.models.objections import FOR_THE_CHOICE, UNJUDGED, Objection
 from pytest_econ.analysis.models.ranking import Ranking, Standing, rank
 from pytest_econ.analysis.models.results import RunResults, ratio
@@ -105,7 +105,7 @@ def _row(standing: Standing, chosen: Standing | None, ranking: Ranking, run: Run
         p95_call_s=call_seconds(records, 0.95),
         unanswered_share=ratio([record.decisions.unanswered for record in records], decisions),
         commonest_mistake=commonest_mistake(records),
-        trade=trade_of(records, ranking.reference.model.compared) if gap and ranking.reference else None,
+        trade=standing.trade if gap else None,
         finding=finding if is_judged else "unfinished",
         verdict=_verdict(standing, chosen, ranking),
         brief_verdict=_verdict(standing, chosen, ranking, most_objections=1),

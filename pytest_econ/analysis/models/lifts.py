@@ -13,11 +13,9 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from llm_economist.core.numbers import Floats
-from pytest_econ.analysis.intervals import MOST_SCORE_GAP, Interval
+from pytest_econ.analysis.intervals import Interval
 from pytest_econ.analysis.models.means import ENDLESS, CellSample, interval_of
 from pytest_econ.store.records import Record
-
-FAILED_EPISODE = -0.5  # the lift of an episode that is assumed to go wholly wrong, unless a lower one was seen
 
 
 class CellLifts(NamedTuple):
@@ -86,9 +84,7 @@ def lifts_in_cell(records: Sequence[Record]) -> dict[str, CellLifts]:
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     met = set()
     for record in records:
-        chance, situations = record.chance or 0, enumerate(record.situations or ())
-        own = [(one.identity or f"{record.seed} {n}", (one.score - chance) / (1 - chance)) for n, one in situations]
-        for problem, lift in own or [(str(record.seed), record.lift or 0)]:
+        for problem, lift in record.lifts_by_problem():
             found[record.model][problem].append(lift)
             met.add((problem, record.seed))
     seeds_of = Counter(problem for problem, _ in met)
@@ -98,11 +94,7 @@ def lifts_in_cell(records: Sequence[Record]) -> dict[str, CellLifts]:
     if len(records[0].rules.seeds_among((1, 2))) == 1:  # it is one test, whatever the seeds
         new_per_seed = unseen = 0
 
-    floor, most_gap = FAILED_EPISODE, math.inf
-    if records[0].situations:
-        chance = fmean(record.chance or 0 for record in records)
-        most_gap = MOST_SCORE_GAP / (1 - chance)
-        floor = -chance / (1 - chance) if records[0].rules.is_bounded else 1 - most_gap
+    floor, most_gap = records[0].view.lift_limits(records)
     lifts, problems, constant_passes = {}, sorted(seeds_of), records[0].rules.constant_passes
     for model, repeats in found.items():
         values = np.array([fmean(repeats.get(problem, [math.nan])) for problem in problems])

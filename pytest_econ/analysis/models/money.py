@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from pytest_econ.analysis.intervals import CONFIDENCE, Interval, paired_error, t_quantile
+from pytest_econ.store.problems import ProblemRecord, of_problems
 from pytest_econ.store.records import Record, grouped
 
 DECISIONS = 1_000
@@ -41,7 +42,7 @@ class _Outcome(NamedTuple):
 
 def trade_of(model: Sequence[Record], reference: Sequence[Record]) -> Trade | None:
     """It is None unless every cell's unit is `$`, and the cost of every call is known."""
-    if any(record.unit != "$" or record.usage.cost_usd is None for record in (*model, *reference)):
+    if not all(map(_is_in_dollars, (*model, *reference))):
         return None
     ours, theirs = _outcomes(model), _outcomes(reference)
     if not (shared := sorted(ours.keys() & theirs.keys())):
@@ -58,13 +59,16 @@ def trade_of(model: Sequence[Record], reference: Sequence[Record]) -> Trade | No
     )
 
 
+def _is_in_dollars(record: Record) -> bool:
+    return isinstance(record, ProblemRecord) and record.unit == "$" and record.usage.cost_usd is not None
+
+
 def _outcomes(records: Sequence[Record]) -> dict[tuple[str, str], _Outcome]:
     """Returns them by cell and problem."""
     met = defaultdict(list)
-    for record in records:
-        situations = record.situations or []
-        for one in situations:
+    for record in of_problems(records):
+        for one in record.situations:
             if one.payoff is not None:
-                cost, decisions = (record.usage.cost_usd or 0) / len(situations), len(one.moves or [one])
+                cost, decisions = (record.usage.cost_usd or 0) / len(record.situations), len(one.moves or [one])
                 met[record.cell, one.identity or ""].append(_Outcome(one.payoff, cost, decisions))
     return {problem: _Outcome(*map(fmean, zip(*times, strict=True))) for problem, times in met.items()}

@@ -13,7 +13,7 @@ from llm_economist.core.results import Decisions
 from llm_economist.text import first_few
 from pytest_econ.analysis.intervals import CONFIDENCE
 from pytest_econ.analysis.models.lifts import parts_of
-from pytest_econ.analysis.models.money import trade_of
+from pytest_econ.analysis.models.money import Trade
 from pytest_econ.analysis.models.results import Results
 from pytest_econ.analysis.thresholds import DEFAULT_LIFT, SLACK
 from pytest_econ.store.records import grouped, most_passed
@@ -85,12 +85,12 @@ def on_its_own(model: Results) -> Iterator[Found]:
         yield Objection.NO_PASS, {}
 
 
-def beside(model: Results, reference: Results) -> Iterator[Found]:
+def beside(model: Results, reference: Results, trade: Trade | None) -> Iterator[Found]:
     """Yields those that take a comparison, apart from that of their lifts."""
     other, parts = {"other": reference.name}, parts_of(model.lifts)
     if (reference.unfinished_cells or reference.answered_by) and not model.unfinished_cells:
         yield Objection.NO_REFERENCE, other
-    if (trade := trade_of(model.compared, reference.compared)) and trade.is_clearly_a_loss:
+    if trade and trade.is_clearly_a_loss:
         yield Objection.LOSES_MONEY, other | {"trade": str(trade)}
     if any(_is_clearly_higher(_false_greens(model), _false_greens(reference), cells) for cells in parts):
         yield Objection.MORE_FALSE_GREENS, other

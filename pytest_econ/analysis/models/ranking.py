@@ -15,6 +15,7 @@ from typing import Any
 from llm_economist.text import three_digits
 from pytest_econ.analysis.models.lifts import Estimate, difference
 from pytest_econ.analysis.models.means import interval_of, seeds_to_decide
+from pytest_econ.analysis.models.money import Trade, trade_of
 from pytest_econ.analysis.models.objections import EVEN_FOR_THE_INCUMBENT, UNJUDGED, Objection, beside, on_its_own
 from pytest_econ.analysis.models.results import Results
 
@@ -27,6 +28,7 @@ POWER = 0.9  # the chance with which the advised seeds are meant to decide
 class Standing:
     model: Results
     difference: Estimate | None  # its lift less the reference's
+    trade: Trade | None  # what it saves and gives up beside the reference
     undecided: dict[str, Estimate | None]  # its difference from each model that it is not shown to be as good as
     objections: dict[Objection, dict[str, Any]]
 
@@ -90,9 +92,10 @@ def rank(entered: Iterable[Results], incumbent: str | None, margin: float, count
     reference = next((model for model in models if model.name == incumbent), best)
     risk = WRONG_CHOICE / LOOKS / max(sum(model is not reference for model in rivals), 1)
     for model in models:
-        found, gaps, gap = dict(on_its_own(model)), {}, None
+        found, gaps, gap, trade = dict(on_its_own(model)), {}, None, None
         if reference and model is not reference:
-            found.update(beside(model, reference))
+            trade = trade_of(model.compared, reference.compared)
+            found.update(beside(model, reference, trade))
             gap = gaps[reference.name] = difference(model.lifts, reference.lifts, risk)
         if incumbent is None and Objection.UNDECIDED in counted:
             gaps |= {one.name: difference(model.lifts, one.lifts, risk) for one in rivals if _cost(one) > _cost(model)}
@@ -102,7 +105,8 @@ def rank(entered: Iterable[Results], incumbent: str | None, margin: float, count
         undecided = {name: one for name, one in gaps.items() if name not in ends or ends[name][0] <= -margin}
         if undecided and not found.keys() & {*UNJUDGED, Objection.WORSE}:
             found[Objection.UNDECIDED] = {"other": ", ".join(undecided)}
-        standings[model] = Standing(model, gap, undecided, {kind: found[kind] for kind in found if kind in counted})
+        objections = {kind: figures for kind, figures in found.items() if kind in counted}
+        standings[model] = Standing(model, gap, trade, undecided, objections)
     ranked = sorted(standings.values(), key=lambda one: (bool(one.objections), one.merit))
     qualified = [standing for standing in ranked if not standing.objections]
     return Ranking(ranked, qualified, standings[reference] if reference else None, bool(incumbent), margin, risk)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_econ.analysis.causes.summary import causes_in_episode
+from pytest_econ.store.problems import situations_in
 from pytest_econ.store.records import Record, grouped
 
 MOST_LISTED = 2_000
@@ -28,7 +29,7 @@ class ListedEpisode:
     def wanted(self) -> list[Part]:
         record = self.record
         parts: list[Part] = ["play"] if record.outcome != "error" or record.breaches else []
-        has_texts = record.exhibits or any(situation.mistake for situation in record.situations or ())
+        has_texts = record.exhibits or any(situation.mistake for situation in situations_in([record]))
         if has_texts and (self.is_example or record.outcome == "failed"):
             parts.append("exchanges")
         return parts

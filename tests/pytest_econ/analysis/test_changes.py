@@ -7,12 +7,12 @@ from llm_economist import CELLS
 from llm_economist.core.questions import constant
 from llm_economist.tax.answers import Kind
 from pytest_econ.analysis.causes.drills import change_in_drill
-from pytest_econ.analysis.causes.summary import change_in, telling_situations
+from pytest_econ.analysis.causes.summary import change_in, has_fallen, telling_situations
 from pytest_econ.store.baseline import BaselineEntry
 
 
 def since(was, now):
-    return now.model_copy(update={"baseline": BaselineEntry.of([was]).means(now.oracle, now.sample().situations)})
+    return now.model_copy(update={"baseline": BaselineEntry.of([was]).beside(now)})
 
 
 def test_a_drills_regression_is_put_down_to_the_new_mistake_and_not_to_the_commonest():
@@ -60,6 +60,18 @@ def test_an_episodes_regression_is_put_down_to_the_tier_that_changed(kind, blame
 def test_an_unchanged_episode_has_no_change():
     record = played_record("workers_usfed", 8, constant)
     assert change_in([since(record, record)]) is None
+
+
+def test_a_game_that_beats_its_reference_as_before_has_not_fallen():
+    record = played_record("haggle", 8, "oracle").model_copy(update={"score": 1.3})
+    assert not has_fallen(since(record, record))
+    assert has_fallen(since(record, record.model_copy(update={"score": 1.1})))
+
+
+def test_a_baseline_that_does_not_say_how_it_was_played_blames_no_seat_for_the_change():
+    now = since(played_record("workers_saez", 8, "oracle"), played_record("workers_saez", 8, "repeats-last"))
+    now.baseline.play = []
+    assert change_in([now]).startswith("the baseline does not show which seats got worse; in this run every worker")
 
 
 @pytest.mark.parametrize("cell", ["workers_hidden_cost", "drill_brackets"])

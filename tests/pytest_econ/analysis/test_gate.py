@@ -23,7 +23,9 @@ def gate_of(seeds=SEEDS, **repeats):
         situations = values if isinstance(values[0], list) else None
         score = [sum(one) / 16 for one in values] if situations else values
         about = {"kind": CELLS[cell].kind, "economy": CELLS[cell].economy(), "prompts": {}, "sampling": {}}
-        return BaselineEntry(cell=cell, seed=seed, score=score, situations=situations, **about)
+        if situations:
+            about["situations"] = situations
+        return BaselineEntry(cell=cell, seed=seed, score=score, **about)
 
     entries = [entry(cell, seed, values) for cell, values in repeats.items() for seed in SEEDS]
     baseline = BaselineInForce(name="b", content=Baseline(model="m", entries=entries))
@@ -39,7 +41,7 @@ def wrong(count):
 
 
 def judged(gate, span=1.0, **observed):
-    tests = {(entry.cell, entry.seed): observed[entry.cell] for entry in gate.entries()}
+    tests = {(cell, seed): observed[cell] for cell, seed in gate.entries}
     result = gate.judge(tests, dict.fromkeys(tests, span))
     return result, {comparison.subject: comparison for comparison in result.comparisons}
 
@@ -78,7 +80,8 @@ def test_a_noisy_cell_keeps_its_own_noise_and_the_suite_uses_each_cells_own():
 
 
 def test_noise_is_pooled_over_seeds_that_the_run_does_not_play():
-    assert gate_of(seeds=[8], **{SAEZ: NOISY}).episodes.noise[SAEZ].degrees_of_freedom == 6
+    _, found = judged(gate_of(seeds=[8], **{SAEZ: NOISY}), **{SAEZ: samples(0.8)})
+    assert margin(found[SAEZ]) == pytest.approx(0.01 * math.sqrt(4 / 3) * t.ppf(0.975, 6))
 
 
 def test_no_noise_excuses_a_fall_by_more_than_the_span():
