@@ -136,7 +136,9 @@ class ControllerService:
     def on_setup(self, peer: Peer) -> Future[str]:
         if self.opener is None or self._aborted:
             raise Stopped("interrupted")
-        self._opening = self._opening or self.opener()
+        if self._opening is None:
+            self.import_ahead()  # then the check is on its way before the worker's own imports begin
+            self._opening = self.opener()
         setup: Future[str] = Future()
 
         def answer(opening: Future[OpenRun]) -> None:

@@ -70,6 +70,7 @@ class SdkHttp:
         }
         self._proxy = proxy_for(base.geturl())
         self._headers = _headers(model)
+        self._turn = asyncio.Lock()
         self._large_bodies = asyncio.Semaphore(LARGE_BODIES_AT_ONCE)
         transport = AiohttpTransport(self._proxy, base.scheme == "https" or (self._proxy or "").startswith("https"))
         self._client = openai.AsyncOpenAI(
@@ -83,6 +84,9 @@ class SdkHttp:
         )
 
     async def post(self, api: Api, body: bytes) -> Received:
+        # Each request leaves before the next is built. Their replies then come in turn, and do not wait to be read.
+        async with self._turn:
+            await asyncio.sleep(0)
         arrived, was_ours = _Arrived(), _is_our_call.set(True)
         try:
             async with asyncio.timeout(self._timeout) as deadline:
