@@ -17,7 +17,7 @@ from llm_economist.calls.model import Api, Model
 from llm_economist.calls.transport import Commands, Host, Http, Received
 from llm_economist.errors import EconError, error_from, fault_of
 from pytest_econ.config.settings import Settings
-from pytest_econ.exchange.link import Link, RemoteError
+from pytest_econ.exchange.link import Link
 from pytest_econ.exchange.messages import Case, Plan, WorkerSetup
 from pytest_econ.store.folder import RunFolder, journal_name
 
@@ -38,7 +38,7 @@ class Client:
         self._steps_told_at = 0.0
 
     def settings(self) -> Settings:
-        return Settings.model_validate_json(_answer_of(self._link.ask("settings")))
+        return Settings.model_validate_json(self._link.ask("settings").result())
 
     def plan(self, plan: Plan) -> None:
         self._link.tell("plan", plan.model_dump_json())
@@ -48,7 +48,7 @@ class Client:
         return partial(self._setup_from, self._link.ask("setup"))
 
     def _setup_from(self, asked: Future[Any]) -> WorkerSetup:
-        setup = WorkerSetup.model_validate_json(_answer_of(asked))
+        setup = WorkerSetup.model_validate_json(asked.result())
         self._journals = RunFolder(Path(setup.journals))
         self._own_ledger = Ledger(setup.share.limits, setup.share.budget) if setup.share else None
         return setup
@@ -68,19 +68,22 @@ class Client:
 
     def dealt(self) -> list[int]:
         """The places in the collection of the tests that this xdist worker is sure to run, in order."""
-        return list(_answer_of(self._link.ask("dealt")))
+        return list(self._link.ask("dealt").result())
 
     async def claim(self, rank: int, case: Case) -> None:
         """Wait while another test plays this case; its journals then answer for free."""
-        await _ask(self._link, "claim", rank, *case.key)
+        await asyncio.wrap_future(self._link.ask("claim", rank, *case.key))
 
     async def admit(self, model: str, rank: int = 0) -> Admission:
         if self._own_ledger:
             return await asyncio.wrap_future(self._own_ledger.request(model, rank, rank))
-        return Admission(*await _ask(self._link, "admit", rank, model))
+        return Admission(*await asyncio.wrap_future(self._link.ask("admit", rank, model)))
 
     def throttle(self, model: str) -> None:
-        self._own_ledger.throttle(model) if self._own_ledger else self._link.tell("throttle", model)
+        if self._own_ledger:
+            self._own_ledger.throttle(model)
+        else:
+            self._link.tell("throttle", model)
 
     def retry(self) -> None:
         self._link.tell("retry")
@@ -107,7 +110,7 @@ class Client:
         if not self._own_ledger:
             return self._journals.journal(model, episode_id)
         name, content = journal_name(model, episode_id.cell.name, episode_id.seed, episode_id.repeat), bytearray()
-        while piece := await _ask(self._link, "read_journal", name, len(content)):
+        while piece := await asyncio.wrap_future(self._link.ask("read_journal", name, len(content))):
             content += piece
         write = partial(self._link.tell, "append_journal", name)
         return Journal(name, model, episode_id, bytes(content).split(b"\n"), write)
@@ -142,21 +145,7 @@ class _RelayedHttp:
     model: str
 
     async def post(self, api: Api, body: bytes) -> Received:
-        return Received(*await _ask(self.link, "post", self.model, api, body))
+        return Received(*await asyncio.wrap_future(self.link.ask("post", self.model, api, body)))
 
     async def close(self) -> None:
         """The connections are the controller's."""
-
-
-async def _ask(link: Link, name: str, *arguments: Any) -> Any:
-    try:
-        return await asyncio.wrap_future(link.ask(name, *arguments))
-    except RemoteError as error:
-        raise error_from(*error.args) from None
-
-
-def _answer_of(future: Future[Any]) -> Any:
-    try:
-        return future.result()
-    except RemoteError as error:
-        raise error_from(*error.args) from None

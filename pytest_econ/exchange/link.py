@@ -15,10 +15,6 @@ from typing import Any
 Message = tuple[int | None, Any, Any]
 
 
-class RemoteError(Exception):
-    """The controller's answer was an error; `args` are the name of its fault and its message."""
-
-
 @dataclass(eq=False)
 class Peer:
     """A worker, as the controller sees it."""
@@ -73,4 +69,9 @@ class Link:
             self.on_notice(head, body)
         elif answer := self._waiting.pop(ticket, None):
             with contextlib.suppress(InvalidStateError):  # the asker was cancelled
-                answer.set_exception(RemoteError(*head)) if head else answer.set_result(body)
+                if head:
+                    from llm_economist.errors import error_from  # too slow to load in every pytest run
+
+                    answer.set_exception(error_from(*head))
+                else:
+                    answer.set_result(body)
