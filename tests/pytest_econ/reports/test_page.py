@@ -382,7 +382,7 @@ def test_only_a_tile_whose_tests_all_passed_looks_good(show, games):
     (good,) = records_of(games, ORACLE, "drill_vote")
     failed = good.model_copy(update={"outcome": "failed", "reason": "too low", "met_thresholds": False})
     drop = {"was": 1, "now": 0.9, "difference": -0.1, "interval": (-0.2, -0.05), "parts": {}, "detectable": 0.1}
-    fall = Comparison(level="cell", subject=good.cell, verdict="regressed", **drop)
+    fall = Comparison(level="cell", subject=good.cell, cell=good.cell, verdict="regressed", **drop)
     players = {
         "passed": [good],
         "failed": [failed],
