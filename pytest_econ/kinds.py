@@ -2,7 +2,11 @@
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from llm_economist.core.cell import AnyCell
 
 if TYPE_CHECKING:
     from pytest_econ.view import View
@@ -33,3 +37,16 @@ def view_of(kind: str) -> "View[Any]":
     if kind not in VIEWS:
         raise ValueError(f"no kind of cell is called {kind!r}; if it is from a newer version, upgrade pytest-econ")
     return VIEWS[kind]
+
+
+def _loading_if_unknown(fields: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """The views take time to import, so this waits until it meets a cell that it cannot make without them."""
+    try:
+        return validate(fields)
+    except ValidationError:
+        _load()
+        return validate(fields)
+
+
+RegisteredCell = Annotated[AnyCell, WrapValidator(_loading_if_unknown)]
+"""This is the type for a cell that another process wrote, whose kind this one may not have imported yet."""

@@ -6,12 +6,12 @@ from pydantic import BaseModel, ConfigDict, SerializeAsAny, model_validator
 
 from llm_economist.calls.ledger import Budget, Limit
 from llm_economist.calls.model import Checked
-from llm_economist.core.cell import AnyCell
 from llm_economist.players.kinds import kind_of
 from llm_economist.problems.draws import give_draws
 from llm_economist.problems.stored import StoredDraws
 from pytest_econ.analysis.gate.combined import Gate
 from pytest_econ.config.settings import Settings
+from pytest_econ.kinds import RegisteredCell
 from pytest_econ.store.records import CaseKey, Record, Sweep
 
 
@@ -21,7 +21,7 @@ class Case(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     model: str
-    cell: AnyCell
+    cell: RegisteredCell
     seed: int
     sweep: Sweep | None = None
 

@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from llm_economist.calls.call import Usage
 from llm_economist.calls.model import Checked, Model
-from llm_economist.core.cell import AnyCell, Cell
+from llm_economist.core.cell import Cell
 from llm_economist.players.language import DEFAULT_RETRIES
 from llm_economist.problems.draws import give_draws
 from llm_economist.problems.stored import StoredDraws
+from pytest_econ.kinds import RegisteredCell
 from pytest_econ.store.baseline import Baseline
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.conditions import Conditions, Part, of_cells, of_draws, of_models, of_options
@@ -68,7 +69,7 @@ class Manifest(BaseModel):
     checks: dict[str, Checked] = {}
     failed_checks: list[Usage] = []
     """What was billed for each try of a check that gave no reply."""
-    cells: dict[str, AnyCell] = {}
+    cells: dict[str, RegisteredCell] = {}
     cases: list[CaseKey] = []
     deselected: list[CaseKey] = []
     """The cases that `-k` or a split left out. Some other shard must play them."""

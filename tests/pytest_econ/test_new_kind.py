@@ -1,4 +1,7 @@
-"""A new kind of cell needs no edit to the product: the line that imports its module registers it."""
+"""A new kind of cell needs no edit to the product but its line in `kinds.py`."""
+
+import subprocess
+import sys
 
 from project import read_json
 
@@ -12,6 +15,7 @@ from llm_economist.core.prompter import Prompter
 from llm_economist.core.questions import Question
 from llm_economist.core.results import Decisions, Played
 from llm_economist.core.scenario import Scenario
+from pytest_econ.analysis.gate.episodes import EpisodeGate
 from pytest_econ.store.records import Record
 from pytest_econ.view import View
 
@@ -69,9 +73,14 @@ class ToyRecord(Record):
     guess: float | None = None
 
 
+class ToyGate(EpisodeGate):
+    name = "toys"
+
+
 class ToyView(View[ToyRecord]):
     kind = "toy"
     record_type = ToyRecord
+    gate = ToyGate
 
     def change(self, records, example):
         return f"it now guesses {example.guess:g}"
@@ -87,12 +96,20 @@ from toy import ToyCell
 def test_cell(episode):
     episode.assert_passes()
 """
+REGISTER = "from pytest_econ import kinds\nkinds._BUILT_IN += ('toy',)\n"
+COMMANDS = """
+from pytest_econ.cli import main
+
+for command in ("report run60", "explain run60 guess", "show run60 guess 8", "diff run80 run60", "history run60"):
+    assert main(command.split()) == 0
+assert main(["export", "run60", "--out=rows.csv"]) == 0
+"""
 AGENT = "def guess(turn):\n    return {{'GUESS': {}}} if turn.prompt == 'Guess 80.' else ''\n"
 
 
 def test_a_toy_kind_is_run_gated_and_reported(project):
     project.write("toy.py", TOY)
-    project.write("conftest.py", "import toy\n")
+    project.write("conftest.py", REGISTER)
     project.write("test_cells.py", TEST)
 
     def run(guess, *options):
@@ -100,7 +117,7 @@ def test_a_toy_kind_is_run_gated_and_reported(project):
         process = project.start("--econ-model=py:agent.py:guess", f"--econ-dir=run{guess}", *options)
         return process.finish()
 
-    status, text = run(80, "--econ-update-baseline")
+    status, text = run(80, "--econ-update-baseline", "-n1")
     assert status == 0, text
     status, text = run(60)
     assert status == 1, text
@@ -109,3 +126,7 @@ def test_a_toy_kind_is_run_gated_and_reported(project):
     episode = read_json(project.path / "run60/report.json")["episodes"][0]
     assert (episode["rules"]["kind"], episode["guess"], episode["swf"]) == ("toy", 60, None)
     assert "it now guesses 60" in (project.path / "run60/report.html").read_text().lower()
+
+    done = subprocess.run([sys.executable, "-c", REGISTER + COMMANDS], cwd=project.path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Guess 80." in done.stdout
