@@ -1,7 +1,6 @@
 """Makes one call succeed: the journal first, then admission, retries with backoff, the price and the reading."""
 
 import asyncio
-import contextlib
 import random
 import time
 from collections.abc import Callable
@@ -14,7 +13,6 @@ from llm_economist.calls.ledger import Meter
 from llm_economist.calls.model import Model
 from llm_economist.calls.prices import priced
 from llm_economist.calls.transport import Transport
-from llm_economist.core.answers import Answer
 from llm_economist.errors import AgentError, EconError, Outage, SetupError
 from llm_economist.text import one_line
 
@@ -66,7 +64,10 @@ class Caller:
                 is_unpriced = completion.usage.cost_usd is None and not self.model.price
                 usage = completion.usage = self._priced(completion)
                 completion.is_list_priced = is_unpriced and usage.cost_usd is not None
-                return self._read_and_keep(call, completion)
+                kept = fit_to_keep(completion, call.question)
+                if self.journal:
+                    self.journal.add(call, kept)
+                return kept
             except Transient as fault:
                 troubled_seconds += time.monotonic() - started
                 if self.is_check and fault.setup_hint and tries >= SETUP_TRIES:
@@ -87,22 +88,6 @@ class Caller:
             finally:
                 self.meter.release(name, usage, gave_up)
             await self._pause(pause)
-
-    def _read_and_keep(self, call: Call, completion: Completion) -> Completion:
-        """The reply is read before anything is hidden in it, so that hiding cannot change the answer."""
-        completion.reading = completion.read(call.question.answer)
-        kept = fit_to_keep(completion, call.question.answer)
-        if (
-            isinstance(whole := completion.reading, Answer)
-            and isinstance(kept.reading, Answer)
-            and kept.reading != whole
-        ):
-            with contextlib.suppress(Exception):  # a rule that raises is reported when the answer is scored
-                broken = tuple(breach.rule for breach in call.question.breaches(whole))
-                kept.reading = kept.reading._replace(broken_rules=broken)
-        if self.journal:
-            self.journal.add(call, kept)
-        return kept
 
     async def _try(self, call: Call) -> Completion:
         model = self.model

@@ -39,6 +39,7 @@ _IMPLIED = {
     "is_free": False,
     "is_list_priced": False,
 }
+_ANSWER_NOTES = ("out_of_range", "given", "broken_rules", "marks")
 
 
 class Place(NamedTuple):
@@ -115,22 +116,14 @@ def _reading_in(fields: dict[str, Any]) -> Answer | ReplyError | None:
         return ReplyError[fields["unusable"]]
     if "value" not in fields:
         return None
-    value, given = _with_tuples(fields["value"]), _with_tuples(fields.get("given"))
-    broken = tuple(fields.get("broken_rules", ()))
-    return Answer(value, out_of_range=fields.get("out_of_range", False), given=given, broken_rules=broken)
+    return Answer(**{key: _with_tuples(fields[key]) for key in ("value", *_ANSWER_NOTES) if key in fields})
 
 
 def _fields_of(reading: Answer | ReplyError) -> dict[str, Any]:
     if isinstance(reading, ReplyError):
         return {"unusable": reading.name}
-    fields = {"value": reading.value}
-    if reading.out_of_range:
-        fields["out_of_range"] = True
-    if reading.given is not None:
-        fields["given"] = reading.given
-    if reading.broken_rules:
-        fields["broken_rules"] = reading.broken_rules
-    return fields
+    notes = {key: note for key in _ANSWER_NOTES if (note := getattr(reading, key)) != Answer._field_defaults[key]}
+    return {"value": reading.value, **notes}
 
 
 def _with_tuples(value: Any) -> Any:

@@ -49,6 +49,8 @@ class Answer(NamedTuple):
     """What the reply said, if that had to be rounded or moved into range to give `value`."""
     broken_rules: tuple[str, ...] = ()
     """The rules that it broke before a secret in it was hidden, which `value` may no longer show."""
+    marks: tuple[float, str | None, float | None] | None = None
+    """Its score, its mistake and its payoff before a secret in it was hidden."""
 
 
 class InvalidValue(ValueError):

@@ -68,6 +68,10 @@ class Question(ABC):
         """The rules that must never be broken, and that this answer breaks."""
         return []
 
+    def without_secrets(self, answer: Answer) -> Answer:
+        """The answer as it is journalled. The run goes on with it, as its replay must. Only free text holds secrets."""
+        return answer
+
 
 T = TypeVar("T")
 Round = Sequence[Question]

@@ -17,7 +17,7 @@ from llm_economist.problems.faults import blaming
 from llm_economist.problems.kinds import Drill
 from llm_economist.problems.problem import Problem
 from llm_economist.problems.questions import ProblemQuestion, ProblemScenario
-from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, Situation
+from llm_economist.problems.results import UNANSWERED, Situation
 from llm_economist.problems.source import Source
 from llm_economist.problems.time_limit import time_limit
 
@@ -49,7 +49,7 @@ class DrillScenario(ProblemScenario):
         for question, digest, (answer,) in zip(questions, self._digests, answers, strict=True):
             decisions.count(question.kind, [answer])
             with blaming(partial(self._place_of, question)), time_limit("situation"):
-                situations.append(_marked(question.problem, digest, answer))
+                situations.append(_marked(question, digest, answer))
                 breaches += question.breaches(answer) if answer.usable else []
         return self.result(situations, decisions, breaches)
 
@@ -76,10 +76,12 @@ def _score_if_valid(problem: Problem, answer: Any) -> float:
         return problem.score_of(as_read(problem, answer)) if problem.accepts(answer) else 0
 
 
-def _marked(problem: Problem, digest: str, answer: Answer) -> Situation:
-    score, mistake = 0.0, None if answer.usable else UNANSWERED
-    if answer.usable and (score := problem.score_of(answer.value)) < RIGHT:
-        mistake = next(iter(problem.mistakes_in(answer.value)), OTHER)
+def _marked(question: ProblemQuestion, digest: str, answer: Answer) -> Situation:
+    problem = question.problem
+    if answer.usable:
+        score, mistake, payoff = answer.marks or question.marks(answer.value)
+    else:
+        score, mistake, payoff = 0.0, UNANSWERED, _worst_payoff(problem)
     return Situation(
         id=problem.id,
         prompt=problem.text,
@@ -94,7 +96,7 @@ def _marked(problem: Problem, digest: str, answer: Answer) -> Situation:
         identity=identity_of(problem),
         chance=problem.chance,
         unusable_replies=list(answer.problems),
-        payoff=problem.payoff_of(answer.value) if answer.usable else _worst_payoff(problem),
+        payoff=payoff,
         reference_payoff=problem.payoff_of(problem.best),
     )
 

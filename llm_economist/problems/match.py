@@ -21,6 +21,7 @@ from llm_economist.problems.kinds import Game
 from llm_economist.problems.problem import Problem, finite_payoff
 from llm_economist.problems.questions import ProblemQuestion
 from llm_economist.problems.time_limit import time_limit
+from llm_economist.secrets import hide_sure_secrets
 from llm_economist.text import digest
 
 MAX_MOVES, MAX_SEATS = 1_000, 50
@@ -46,6 +47,10 @@ class MoveQuestion(ProblemQuestion):
 
     def breaches(self, answer: Answer) -> list[Breach]:
         return super().breaches(answer._replace(value=with_whole_numbers(answer.value)))
+
+    def without_secrets(self, answer: Answer) -> Answer:
+        """The rest of the match may turn on the text, so what only has the label of a secret stays."""
+        return self._with_text_changed(answer, hide_sure_secrets)
 
 
 class Match:

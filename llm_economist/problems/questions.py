@@ -1,9 +1,10 @@
 """A problem as a question, and its prompt."""
 
-from collections.abc import Hashable, Mapping
+import contextlib
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from llm_economist.core.answers import Answer, written
 from llm_economist.core.cell import Cell
@@ -11,8 +12,12 @@ from llm_economist.core.prompter import Prompter
 from llm_economist.core.questions import Question, Script
 from llm_economist.core.results import Breach, Decisions
 from llm_economist.core.scenario import Scenario
+from llm_economist.errors import EconError
+from llm_economist.problems.faults import blaming
 from llm_economist.problems.problem import Problem
-from llm_economist.problems.results import PlayedProblems, Situation
+from llm_economist.problems.results import OTHER, RIGHT, PlayedProblems, Situation
+from llm_economist.problems.time_limit import time_limit
+from llm_economist.secrets import hide
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,25 @@ class ProblemQuestion(Question):
         return [
             Breach(rule=rule, place=self.place(0), prompt=self.problem.text, answer=written(value)) for rule in rules
         ]
+
+    def marks(self, value: Any) -> tuple[float, str | None, float | None]:
+        """Returns an answer's score, its mistake if it is wrong, and its payoff."""
+        score = self.problem.score_of(value)
+        mistake = next(iter(self.problem.mistakes_in(value)), OTHER) if score < RIGHT else None
+        return score, mistake, self.problem.payoff_of(value)
+
+    def without_secrets(self, answer: Answer) -> Answer:
+        return self._with_text_changed(answer, hide)
+
+    def _with_text_changed(self, answer: Answer, change: Callable[[str], str]) -> Answer:
+        """The whole answer is judged first, so that hiding changes neither its marks nor the rules that it broke."""
+        kept = answer._replace(value=self.answer.with_text(answer.value, change))
+        if kept != answer:
+            # Code that fails here is reported when the answer is scored.
+            with contextlib.suppress(EconError), blaming(lambda: self.place(0)), time_limit("situation"):
+                kept = kept._replace(broken_rules=tuple(breach.rule for breach in self.breaches(answer)))
+                kept = kept._replace(marks=self.marks(answer.value))
+        return kept
 
 
 class ProblemPrompter(Prompter):

@@ -6,16 +6,21 @@ import sys
 import pytest
 from loopback import completion
 
-from llm_economist import Choice, Drill, EconError, Problem, Reply, Text, run_episode
+from llm_economist import Choice, Drill, EconError, Game, Number, Problem, Reply, Text, run_episode
 from llm_economist.calls.call import Completion
 from llm_economist.calls.keeping import fit_to_keep
-from llm_economist.core.fields import Fields
+from llm_economist.problems.questions import ProblemQuestion
 from pytest_econ.cli import main
 
 KEY = "sk-test-0123456789abcdefghijklmnop"
 PLAN = Choice("PLAN", ["standard", "premium"])
 DRILL = Drill("plans", lambda random, number: Problem("Pick.", PLAN, best="standard"), situations=2)
 REPLY = '{"PLAN": "standard"}'
+
+
+def question(answer, best):
+    problem = Problem("Pick.", answer, best)
+    return ProblemQuestion(problem.answer, 0, [0], problem)
 
 
 @pytest.fixture(autouse=True)
@@ -58,16 +63,47 @@ def test_nor_does_it_in_a_resume(project, capsys):
 
 
 def test_only_free_text_is_hidden_in_a_reading():
-    answer = Fields([PLAN, Text("MESSAGE")])
     reply = Completion(json.dumps({"PLAN": "standard", "MESSAGE": f"use {KEY}"}))
-    reply.reading = reply.read(answer)
-    kept = fit_to_keep(reply, answer)
-    assert kept.read(answer).value == {"PLAN": "standard", "MESSAGE": "use ***"}
+    kept = fit_to_keep(reply, question([PLAN, Text("MESSAGE")], {"PLAN": "standard"}))
+    assert kept.reading.value == {"PLAN": "standard", "MESSAGE": "use ***"}
+
+
+NOTES = """
+from llm_economist import *
+def is_right(answer): return answer["BID"] == 5 and "***" not in answer["SAY"]
+bid = Problem("Bid.", [Number("BID", 0, 99), Text("SAY")], {"BID": 5}, id=1, score=is_right,
+              payoff=lambda answer: 7 * is_right(answer))
+notes = Cases("notes", [bid], unit="$")
+"""
+
+
+@pytest.mark.parametrize("secret", ["password=tr0ub4dor99", KEY])
+def test_a_text_is_scored_whole_and_no_file_holds_its_secret(project, secret):
+    project.write("cases.py", NOTES)
+    project.write("agent.py", f"def decide(turn): return {{'BID': 5, 'SAY': {secret!r}}}")
+    played = project.run("--econ-cells=cases.py:notes", "--econ-model=py:agent.py:decide", "--econ-dir=run")
+    for result in (played, project.run("--econ-replay=run", "--econ-dir=again")):
+        (situation,) = result.episodes[0]["situations"]
+        assert (situation["score"], situation["payoff"]) == (1, 7)
+    stored = [path for folder in ("run", "again") for path in (project.path / folder).rglob("*") if path.is_file()]
+    assert not [path for path in stored if secret[-10:].encode() in path.read_bytes()]
+
+
+def test_a_game_is_sent_what_only_looks_like_a_secret():
+    heard = []
+
+    def play(random, number):
+        answer = yield Problem(f"Bid {number}.", [Number("BID", 0, 99), Text("SAY")], {"BID": 5})
+        heard.append(answer["SAY"])
+        return -abs(answer["BID"] - 5)
+
+    run_episode(Game("talk", play, scale=5), 0, lambda turn: {"BID": 5, "SAY": "token=abcd1234"})
+    assert "token=abcd1234" in heard
 
 
 def test_shortening_leaves_both_ends_and_no_part_of_a_key():
     long = f"start {KEY * 400_000} end"
-    kept = fit_to_keep(Completion(long, reasoning=long, stderr=long, trace=[long, long]), PLAN)
+    kept = fit_to_keep(Completion(long, reasoning=long, stderr=long, trace=[long, long]), question(PLAN, "standard"))
     assert 7_900 < len(kept.reasoning) <= 8_000
     assert len(kept.text) <= 1_000_000
     assert sum(map(len, kept.trace)) <= 20_000
