@@ -12,7 +12,7 @@ from pytest_econ.analysis.causes.drills import answers_in, gone_wrong, mended
 from pytest_econ.analysis.gate.combined import compare_suites_and_cells, paired_gates
 from pytest_econ.analysis.gate.cost import usage_changes
 from pytest_econ.commands.sides import Side, pairs_of_sides
-from pytest_econ.reports.formats import NONE, Section, Table, dollars, with_interval
+from pytest_econ.reports.formats import NONE, Section, Table, dollars, so_many, with_interval
 from pytest_econ.reports.terminal import section_lines
 from pytest_econ.store.baseline import BaselineEntry
 from pytest_econ.store.comparisons import Comparison
@@ -55,7 +55,7 @@ def _compared(old: Side, new: Side) -> Iterator[Section]:
     notes += [str(change) for change in usage_changes(spent) if change.is_clear]
     rows = list(map(_row, _comparisons(old, pairs, now)))
     table = Table(["cell", "was", "now", "difference", "verdict", "parts that moved"], rows)
-    yield Section(f"{old.label} -> {new.label}", table if pairs else None, notes)
+    yield Section(f"{old.label} -> {new.label}", table, notes)
     if new.is_file:
         yield _lowered_bars(old, new, pairs)
     yield Section("Set-up", notes=list(dict.fromkeys(_set_up(old, new, matched))) or ["no difference"])
@@ -74,7 +74,7 @@ def _comparisons(old: Side, pairs: Pairs, played: Sequence[Record]) -> list[Comp
 
 
 def _lowered_bars(old: Side, new: Side, pairs: Pairs) -> Section:
-    """All that makes the new file easier to pass, whether or not it is more than noise."""
+    """It lists all that makes the new file easier to pass, whether or not it is more than noise."""
     means = [(f"{now.cell} seed {now.seed}", was.bar(now.oracle), now.bar(was.oracle)) for was, now in pairs]
     lowered = sorted((one for one in means if one[1] - one[2] > LEAST_DROP), key=lambda one: one[2] - one[1])
     rows = [[test, f"{was:.3f}", f"{now:.3f}", f"{now - was:+.3f}"] for test, was, now in lowered[:MOST_BARS]]
@@ -90,9 +90,8 @@ def _lowered_bars(old: Side, new: Side, pairs: Pairs) -> Section:
     for remark, entries in others.items():
         if entries:
             notes.append(f"{remark}: {first_few([f'{entry.cell} seed {entry.seed}' for entry in entries], 10)}.")
-    left_out = f"{len(lowered) - len(rows)} smaller drops" if len(lowered) > len(rows) else None
-    table = Table(["test", "was", "now", "difference"], rows, left_out)
-    return Section("Bars that went down", table if rows else None, notes)
+    table = Table(["test", "was", "now", "difference"], rows, so_many(len(lowered) - len(rows), "smaller drops"))
+    return Section("Bars that went down", table, notes)
 
 
 def _row(c: Comparison) -> list[str]:
@@ -148,11 +147,12 @@ def _gone_wrong(was: Sequence[Record], now: Sequence[ProblemRecord], pairs: Pair
             payoffs = right.situation.payoff, wrong.situation.payoff, wrong.situation.reference_payoff
             *given, best = (f"payoff {amount_of(payoff or 0, wrong.record.unit)}" for payoff in payoffs)
         rows.append([case.cell, str(case.seed), wrong.situation.id or str(number), *given, best, wrong.mistake])
-    by_mistake = ", ".join(f"{count} {name}" for name, count in Counter(row[-1] for row in rows).most_common())
+    counts = Counter(wrong.mistake for wrong in worse.values())
+    by_mistake = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     mistakes = f" ({by_mistake})" if rows else ""
     notes = [f"{len(rows)} went from right to wrong{mistakes}, and {len(better)} from wrong to right."]
     if len(rows) > MOST_SITUATIONS:
         notes.append(f"The first {MOST_SITUATIONS} are listed.")
     first = now[0].situations[0]
     table = Table(["cell", "seed", noun_of(first), "was", "now", "best", "mistake"], rows[:MOST_SITUATIONS])
-    return Section(plural_of(first).capitalize(), table if rows else None, notes)
+    return Section(plural_of(first).capitalize(), table, notes)

@@ -34,7 +34,7 @@ def explain(run: StoredRun, model: str | None, cell: str | None, seed: int | Non
 
 
 def _chosen(run: StoredRun, records: Sequence[Record], cell: str, seed: int | None, repeat: int | None) -> Record:
-    """The worst of those that fit."""
+    """Returns the worst of those that fit."""
     fitting = [r for r in records if r.cell == cell and seed in (None, r.seed) and repeat in (None, r.repeat)]
     if not fitting:
         tests = grouped(records, lambda record: record.cell)
@@ -71,9 +71,9 @@ def _of_run(run: StoredRun, records: Sequence[Record], model: str | None) -> lis
         manifest.reported = [t for t in manifest.reported if (t.case.model == model if t.case else is_gated)]
     worst = {min(own, key=_badness).place for own in grouped(records, lambda record: record.case[:2]).values()}
     records = [_with_details(run, r) if r.place in worst and r.outcome == "failed" else r for r in records]
-    report = report_of(StoredRun.holding(run.path, manifest, records), unfinished(manifest, records))
+    report = report_of(run.path, manifest, records, unfinished(manifest, records))
     verdict, git = verdict_of(report), f" (commit {manifest.git})" if manifest.git else ""
-    lines = _wrapped([verdict.headline], most=4) + _wrapped(verdict.choice[:1], most=3)
+    lines = _wrapped([verdict.headline], most=4) + _wrapped(map(str, verdict.choice[:1]), most=3)
     table = verdict.table if len(verdict.table.rows) <= MOST_ROWS else None
     ending = [printable(str(remedy)) for remedy in verdict.remedies] + (["", *table_lines(table)] if table else [])
     if report.choice:
@@ -116,13 +116,12 @@ def _of_episode(run: StoredRun, record: Record) -> list[str]:
         asked = telling_question(*answer)
         lines += [] if record.breaches else ["", *_quoted(f"{asked.place}:", asked.prompt, LINES_FOR_A_TEXT + 2)]
 
-    ending = ["", printable(f"every prompt and reply: {_command('show', run, record)}")]
+    show = episodes.command("show", str(run.path), record, len(run.manifest.models))
+    ending = ["", printable(f"every prompt and reply: {show}")]
     for exhibit in record.exhibits[:1]:
         room = min(LINES_FOR_A_TEXT, (MOST_LINES - len(lines) - len(ending) - 1) // (1 + bool(exhibit.reasoning)))
-        lines += [
-            "",
-            *_quoted(f"{episodes.heading(record, exhibit)}; {exhibit.why}:", exhibit.reply or "(empty)", room),
-        ]
+        title = f"{episodes.heading(record, exhibit)}; {exhibit.why}:"
+        lines += ["", *_quoted(title, exhibit.reply or "(empty)", room)]
         lines += _quoted("its reasoning:", exhibit.reasoning, room) if exhibit.reasoning else []
     return lines[: MOST_LINES - len(ending)] + ending
 
@@ -136,12 +135,8 @@ def _wrapped(paragraphs: Iterable[str], indent: str = "", most: int | None = Non
 
 
 def _quoted(title: str, text: str, most_lines: int) -> list[str]:
-    """With its middle left out if need be, since an answer comes last."""
+    """Its middle is left out if need be, since an answer comes last."""
     body, room = _wrapped(text.splitlines()), max(3, most_lines - 1)
     if len(body) > room:
         body = [*body[: (room - 1) // 2], "...", *body[-(room // 2) :]]
     return [printable(title), *(f"  | {line}" for line in body)]
-
-
-def _command(name: str, run: StoredRun, record: Record) -> str:
-    return episodes.command(name, str(run.path), record, len(run.manifest.models))

@@ -26,7 +26,7 @@ SCRIPT = "(a script, not a language model)"
 def replay_episode(
     run: StoredRun, case: CaseKey, repeat: int, receipt: Receipt, on_step: Callable[[Any], None] = lambda step: None
 ) -> Played | None:
-    """None if the journal ends before the episode does. The receipt's listener hears the scripted seats too."""
+    """Returns None if the journal ends before the episode does. The receipt's listener hears the scripted seats too."""
     manifest, kind = run.manifest, kind_of(run.manifest.model(case.model))
     scenario = manifest.cells[case.cell].drawn(case.seed)
     context = EpisodeContext(scenario, repeat, manifest.wording, manifest.retries, receipt=receipt)

@@ -45,8 +45,8 @@ def report(runs: Sequence[StoredRun], out: Path | None, check: bool, is_verbose:
             manifest.merged_from = runs[0].manifest.merged_from
         else:
             _write_as_run(merged, runs, folder)
-        built = report_of(StoredRun.holding(folder.path, manifest, records), missing, status)
-        built.run.played_by_nobody = list(map(str, unplayed))
+        built = report_of(folder.path, manifest, records, missing)
+        built.run.exit_status, built.run.played_by_nobody = status, list(map(str, unplayed))
         # A run's own JSON report knows more than its records do, such as the tests and the exit status.
         keeps_json = not manifest.merged_from and (folder.path / "report.json").exists()
         write_reports(built, folder.path, None if keeps_json else folder.path / "report.json")
@@ -66,7 +66,7 @@ def _holds_another_run(folder: RunFolder, merged: Manifest) -> str | None:
 
 
 def _write_as_run(merged: Merged, runs: Sequence[StoredRun], folder: RunFolder) -> None:
-    """With copies of the journals, so that it opens without the shards. The folder may be one of them."""
+    """It gets copies of the journals, so that it opens without the shards. The folder may be one of them."""
     with writing(folder.path), tempfile.TemporaryDirectory(dir=folder.path) as draft:
         Path(draft, "journal").mkdir()
         for record, (place, repeat) in zip(merged.records, merged.origins, strict=True):

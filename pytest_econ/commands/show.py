@@ -11,7 +11,7 @@ from llm_economist.errors import SetupError
 from llm_economist.players.kinds import kind_of
 from llm_economist.players.receipt import Exchange, Receipt
 from llm_economist.problems.match import place_of_move
-from llm_economist.text import counted, for_terminal
+from llm_economist.text import counted, first_few, for_terminal
 from pytest_econ.commands.replay import SCRIPT, replay_episode
 from pytest_econ.commands.stored_run import StoredRun
 from pytest_econ.kinds import view_of
@@ -39,7 +39,9 @@ class _Asked(NamedTuple):
 
 
 def show(run: StoredRun, case: CaseKey, repeat: int, wanted: Wanted) -> None:
-    run.require(case)
+    if case not in run.manifest.cases:
+        played = [f"{other.cell} {other.seed}" for other in run.manifest.cases if other.model == case.model]
+        raise SetupError(f"the run has no episode {case.cell} {case.seed}; it has {first_few(played, 30)}")
     kind, shown_to = kind_of(run.manifest.model(case.model)), set()
 
     def print_if_wanted(asked: _Asked) -> None:

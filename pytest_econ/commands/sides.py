@@ -18,9 +18,9 @@ from pytest_econ.store.records import Record, by_case, scored
 class Side:
     label: str
     baseline: Baseline
-    """For a run, what it would record if every test had passed."""
+    """For a run, this is what it would record if every test had passed."""
     conditions: Conditions = field(default_factory=dict)
-    """Those that only a run knows."""
+    """These are the ones that only a run knows."""
     records: list[Record] = field(default_factory=list)
     is_file: bool = False
 
@@ -36,7 +36,7 @@ class Side:
 
 
 def sides_in(path: Path) -> dict[str, Side]:
-    """By the model's name."""
+    """Returns them by the model's name."""
     if path.is_dir():
         run = StoredRun(path)
         return {model.name: Side.of_run(run, model) for model in run.manifest.models}

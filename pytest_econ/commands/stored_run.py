@@ -1,6 +1,7 @@
 """A run as its folder has it."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,6 @@ from llm_economist.calls.journal import JournalEntry, read_journal
 from llm_economist.calls.model import Model
 from llm_economist.errors import SetupError
 from llm_economist.lines import read_lines
-from llm_economist.text import first_few
 from pytest_econ.reports.report import Report, RunFacts, build_report
 from pytest_econ.store.folder import RunFolder, journal_name
 from pytest_econ.store.manifest import Manifest
@@ -20,13 +20,6 @@ from pytest_econ.store.records import CaseKey, Record
 @dataclass
 class StoredRun:
     path: Path
-
-    @classmethod
-    def holding(cls, path: Path, manifest: Manifest, records: list[Record]) -> "StoredRun":
-        """One that is not read from its folder."""
-        run = cls(path)
-        run.manifest, run.records = manifest, records
-        return run
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -58,33 +51,21 @@ class StoredRun:
             return None
         return frozenset((one.place, one.prompt, one.completion.text) for one in entries if one.prompt) or None
 
-    @property
-    def resume_command(self) -> str | None:
-        if self.manifest.merged_from:
-            return None
-        marks = ["-m", self.manifest.marks] if self.manifest.marks else []
-        return shlex.join(["pytest", *marks, f"--econ-resume={self.manifest.replay_of or self.path}"])
-
     def model(self, name: str | None) -> Model:
         matches = [model for model in self.manifest.models if name in (None, model.name)]
         if len(matches) != 1:
             raise SetupError(f"choose a model with --model: {', '.join(model.name for model in self.manifest.models)}")
         return matches[0]
 
-    def require(self, case: CaseKey) -> None:
-        if case not in self.manifest.cases:
-            played = [f"{other.cell} {other.seed}" for other in self.manifest.cases if other.model == case.model]
-            raise SetupError(f"the run has no episode {case.cell} {case.seed}; it has {first_few(played, 30)}")
 
-
-def report_of(run: StoredRun, missing: list[CaseKey], exit_status: int | None = None) -> Report:
-    manifest, records = run.manifest, run.records
+def report_of(path: Path, manifest: Manifest, records: Sequence[Record], missing: Sequence[CaseKey]) -> Report:
     usages = [*manifest.usage_of_checks, *manifest.superseded, *(record.usage for record in records)]
+    marks = ["-m", manifest.marks] if manifest.marks else []
+    resume = shlex.join(["pytest", *marks, f"--econ-resume={manifest.replay_of or path}"])
     facts = RunFacts(
         mode="report",
-        folder=str(run.path),
-        resume_command=run.resume_command,
-        exit_status=exit_status,
+        folder=str(path),
+        resume_command=None if manifest.merged_from else resume,
         usage=sum(usages, Usage()),
         known_cost_usd=sum(usage.cost_usd or 0 for usage in usages),
         missing=list(map(str, missing)),

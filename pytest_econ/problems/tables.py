@@ -6,8 +6,8 @@ from llm_economist.problems.results import Situation
 from llm_economist.text import amount_of, decimals_for, one_line
 from pytest_econ.analysis.causes.answers import given_text, is_the_references, noun_of, plural_of, was_cut_off
 from pytest_econ.analysis.causes.summary import telling_situations
-from pytest_econ.reports.episodes import Room, table_of
-from pytest_econ.reports.formats import NONE, Table
+from pytest_econ.reports.episodes import Room
+from pytest_econ.reports.formats import NONE, Table, so_many
 from pytest_econ.store.problems import ProblemRecord
 
 MOST_MATCHES = 8
@@ -27,7 +27,7 @@ def situations(record: ProblemRecord, room: Room) -> Table | None:
     ]
     first, left_out = shown[0][1], len(record.situations) - len(shown)
     header = [noun_of(first), "level", "answer", "best", "payoff", "best payoff", "score", "mistake"]
-    table = Table(header, rows, f"{left_out:,} more {plural_of(first)}" if left_out else None)
+    table = Table(header, rows, so_many(left_out, f"more {plural_of(first)}"))
     if all(one.payoff is None for _, one in shown):
         table = table.without("payoff").without("best payoff")
     return table.without("level") if all(one.level is None for _, one in shown) else table
@@ -38,14 +38,16 @@ def matches(record: ProblemRecord, room: Room) -> dict[str, Table | None]:
     shown, everything = _most_telling(record, max(MOST_MATCHES, room.situations // 2)), record.situations
     header = ["match", "payoff", "the reference's", "score", "mistake"]
     rows = [[str(number), *_result(record, one, _decimals(shown))] for number, one in shown]
-    tables = {"Matches": table_of(header, rows, len(everything) - len(shown), "more matches")}
+    tables: dict[str, Table | None] = {
+        "Matches": Table(header, rows, so_many(len(everything) - len(shown), "more matches"))
+    }
     worst_first = telling_situations(record) or sorted(shown, key=lambda pair: pair[1].score)
     for number, match in worst_first[: room.matches_by_move]:
         tables[f"Moves of match {number}"] = moves_of(number, match, room)
     return tables
 
 
-def moves_of(number: int, match: Situation, room: Room) -> Table | None:
+def moves_of(number: int, match: Situation, room: Room) -> Table:
     """Of too many, those are shown that differ from the reference's first."""
     moves = match.moves or []
     kept = sorted(sorted(range(len(moves)), key=lambda place: is_the_references(moves[place]))[: room.situations])
@@ -55,8 +57,8 @@ def moves_of(number: int, match: Situation, room: Room) -> Table | None:
     ]
     has_seats = len({move.seat for move in moves}) > 1
     header = [f"move of match {number}", "seat", "answer", "the reference's"]
-    table = table_of(header, rows, len(moves) - len(kept), "more moves", naming=1 + has_seats)
-    return table.without("seat") if table and not has_seats else table
+    table = Table(header, rows, so_many(len(moves) - len(kept), "more moves"), naming=1 + has_seats)
+    return table if has_seats else table.without("seat")
 
 
 def _most_telling(record: ProblemRecord, most: int) -> Sequence[tuple[int, Situation]]:

@@ -2,19 +2,19 @@
 
 from llm_economist.text import counted
 from pytest_econ.analysis.models.choice import ModelChoice
-from pytest_econ.reports.comparing import costs_per_pass, prices, table_of
-from pytest_econ.reports.formats import NONE, Section, dollars, number, with_interval
+from pytest_econ.reports.comparing import costs_per_pass
+from pytest_econ.reports.formats import NONE, Advice, Section, dollars, number, prices, table_of, with_interval
 from pytest_econ.reports.report import Report
 
 
-def headline(choice: ModelChoice) -> list[str]:
+def headline(choice: ModelChoice) -> list[Advice]:
     """Returns the choice, and what it would take to decide each cheaper model that is undecided."""
-    lines = [f"choice: {choice.reason}"]
+    lines = [Advice(f"choice: {choice.reason}")]
     for row in (row for row in choice.models if row.more_seeds):
         cost = "at an unknown cost" if row.more_cost_usd is None else f"for about {dollars(row.more_cost_usd)}"
-        how = f": {row.command}" if row.command else ", in another shard"
+        where = "" if row.command else ", in another shard"
         seeds = counted(row.more_seeds or 0, "more seed")
-        lines.append(f"undecided: {row.model}. About {seeds} would decide it, {cost}{how}")
+        lines.append(Advice(f"undecided: {row.model}. About {seeds} would decide it, {cost}{where}", row.command))
     return lines
 
 

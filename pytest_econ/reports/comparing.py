@@ -1,37 +1,33 @@
 """What the reports say about models side by side."""
 
 import json
-import math
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from llm_economist.calls.call import Usage
 from llm_economist.calls.model import ModelSettings
+from llm_economist.players.kinds import kind_of
 from llm_economist.secrets import HIDDEN
 from llm_economist.text import first_few
 from pytest_econ.analysis.models.cells import CellRow, ModelRow, controls_for
 from pytest_econ.analysis.models.lifts import Estimate
-from pytest_econ.reports import formats
-from pytest_econ.reports.formats import NONE, Section, Table, duration, number, with_interval
+from pytest_econ.reports.formats import (
+    NONE,
+    Section,
+    Table,
+    duration,
+    models_by_remark,
+    number,
+    prices,
+    table_of,
+    with_interval,
+)
 from pytest_econ.reports.report import Report
 from pytest_econ.store.records import grouped
 
 # The seats were judged under these options and those of the models, so the seated team plays under them too.
 JUDGED_UNDER = ("agents", "timesteps", "two_timescale", "years", "history_len", "prompt_algo", "retries")
 _NEVER_OVER_A_TABLE = ("base_url", "api_key_env")
-
-
-def table_of(columns: Mapping[str, Sequence[str]], naming: int = 1) -> Table:
-    """A column that has nothing to say of any row is left out."""
-    kept = {name: texts for name, texts in columns.items() if not texts or set(texts) - {NONE, ""}}
-    return Table(list(kept), [list(row) for row in zip(*kept.values(), strict=True)], naming=naming)
-
-
-def prices(amounts: Sequence[float | None], if_none: str = NONE) -> list[str]:
-    """All get the same decimals: enough to show two digits of the smallest."""
-    smallest = min(filter(None, amounts), default=1)
-    decimals = min(max(2, 1 - math.floor(math.log10(smallest))), 9)
-    return [if_none if amount is None else f"${amount:,.{decimals}f}" for amount in amounts]
 
 
 def costs_per_pass(rows: Sequence[ModelRow], report: Report) -> list[str]:
@@ -105,12 +101,15 @@ def _why_it_won(best: CellRow, rows: Sequence[CellRow]) -> str:
 
 
 def passed_over(report: Report) -> Section:
-    rows = [[row.cell, row.model, row.passed_over] for row in report.matrix if row.passed_over]
+    rows = [[row.cell, report.label(row.model), row.passed_over] for row in report.matrix if row.passed_over]
     rows.sort(key=lambda row: report.run.cells.index(row[0]))
     return Section("Why the others did not win", Table(["cell", "model", "why"], rows, naming=2))
 
 
-def seating(report: Report) -> Section:
+def seating(report: Report) -> Section | None:
+    """Seats mean nothing in a run of drills alone."""
+    if not any(report.seating.values()) and not (report.choice and any(r.view.seats for r in report.episodes)):
+        return None
     seats = report.seating_details
     columns = {
         "seat": list(seats),
@@ -121,7 +120,7 @@ def seating(report: Report) -> Section:
     notes = [
         f"Passed over as {name}, {models}: {why}."
         for name, seat in seats.items()
-        for why, models in formats.models_by_remark(seat.passed_over.items()).items()
+        for why, models in models_by_remark(seat.passed_over.items()).items()
     ]
     return Section("Seating", table_of(columns), notes + report.about_partial(), _team_to_paste(report))
 
@@ -149,7 +148,7 @@ def _team_to_paste(report: Report) -> list[str]:
     return [f"# in {options['config'] or 'econ.toml'}", f"[teams.{team}]", *members, "# then", shlex.join(command)]
 
 
-def differences(report: Report) -> list[Section]:
+def differences(report: Report) -> Section | None:
     """Each model is set against the controls, and against itself under another system prompt."""
     rows, by_model = [], grouped(report.matrix, lambda row: row.model)
     overall = {row.model: row for row in report.choice.models} if report.choice and len(report.run.cells) > 1 else {}
@@ -166,17 +165,18 @@ def differences(report: Report) -> list[Section]:
                     rows.append([*sides, part, _gap(gap) + partial, str(gap.pairs)])
     note = "These are differences in lift, paired by situation where a cell has them and otherwise by seed."
     table = Table(["model", "against", "cell", "difference", "pairs"], rows, naming=3)
-    return [Section("Paired differences", table, [note])] if rows else []
+    return Section("Paired differences", table, [note]) if rows else None
 
 
-def members(report: Report) -> list[Section]:
+def members(report: Report) -> Section | None:
     rows, costs = [], []
     for team, records in grouped(report.episodes, lambda record: record.model).items():
         for name, seats in grouped(report.model(team).members.items(), lambda seat: seat[1].name).items():
             usage = sum((record.usage_by_member.get(name, Usage()) for record in records), Usage())
-            rows.append([team, name, " and ".join(role for role, _ in seats), f"{usage.calls:,}"])
+            roles = " and ".join(role for role, _ in seats)
+            rows.append([report.label(team), kind_of(seats[0][1]).label, roles, f"{usage.calls:,}"])
             costs.append(usage.cost_usd)
     rows = [[*row, cost] for row, cost in zip(rows, prices(costs, "unknown"), strict=True)]
     note = "Each member's one call for the check comes on top."
     table = Table(["team", "member", "seat", "calls", "cost"], rows, naming=2)
-    return [Section("Cost by member", table, [note])] if rows else []
+    return Section("Cost by member", table, [note]) if rows else None

@@ -7,11 +7,16 @@ from pytest_econ.reports.report import Report
 
 def details(report: Report, briefly: bool = True) -> list[Section]:
     """The most wanted come first, since the comment leaves out the last if it has no room."""
-    found = [choice.models(report, report.choice)] if report.choice else []
-    found += [*sections.baselines(report), *levels.levels(report)]
-    if report.choice and report.matrix:
-        found.append(comparing.winners(report))
-    found += [*sections.scores(report), *sweeps.sweeps(report), *sections.of_kinds(report, briefly)]
-    if (report.choice and report.has_seats) or any(report.seating.values()):
-        found.append(comparing.seating(report))
-    return [*found, *comparing.differences(report), *comparing.members(report)]
+    found = [
+        report.choice and choice.models(report, report.choice),
+        *sections.baselines(report),
+        *levels.levels(report),
+        comparing.winners(report) if report.choice and report.matrix else None,
+        *sections.scores(report),
+        *sweeps.sweeps(report),
+        *sections.of_kinds(report, briefly),
+        comparing.seating(report),
+        comparing.differences(report),
+        comparing.members(report),
+    ]
+    return [section for section in found if section]

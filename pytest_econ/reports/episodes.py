@@ -1,4 +1,4 @@
-"""What `explain` and the page say about one episode, as plain tables and notes. A table that would be empty is None."""
+"""What `explain` and the page say about one episode, as plain tables and notes."""
 
 import shlex
 from collections.abc import Sequence
@@ -72,12 +72,8 @@ def heading(record: Record, exhibit: Exhibit) -> str:
     return f"{record.view.place_of(record, exhibit)}{took}"
 
 
-def table_of(header: list[str], rows: list[list[str]], left_out: int, what: str, naming: int = 1) -> Table | None:
-    return Table(header, rows, f"{left_out:,} {what}" if left_out else None, naming) if rows else None
-
-
 def command(name: str, folder: str, record: Record, models: int) -> str:
-    """The `pytest-econ` command for this episode, in a run of so many models."""
+    """Returns the `pytest-econ` command for this episode, in a run of so many models."""
     words = ["pytest-econ", name, folder, record.cell, str(record.seed)]
     if models > 1:
         words.append(f"--model={record.model}")

@@ -48,9 +48,9 @@ class Failure:
         return f"{self.status} {self.tests[0]}{self.after_test}" if self.tests else self.after_test
 
 
-def failures(report: Report) -> list[Failure]:
+def failures(report: Report, tests: RunTests) -> list[Failure]:
     """Returns one for each broken rule, regression, failed cell and kind of error. Every red test is in one."""
-    tests, cases = RunTests(report), list(by_case(report.episodes).values())
+    cases = list(by_case(report.episodes).values())
     found = [failure for gate in report.gates for failure in _against_baseline(gate, report, tests)]
     regressed = {record.case for failure in found for record in failure.records}
     failing = (repeats for repeats in cases if has_failed(repeats))

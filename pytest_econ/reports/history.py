@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from llm_economist.library.catalog import GROUPS
 from llm_economist.text import counted, first_few, one_line
 from pytest_econ.analysis.history import Entry, Group
-from pytest_econ.reports.comparing import prices
-from pytest_econ.reports.formats import NONE, Section, Table, number
+from pytest_econ.reports.formats import NONE, Section, Table, number, prices
 from pytest_econ.store.conditions import Difference, Part
 
-HEADER = ["date (UTC)", "model", "lift", "$ per decision", "verdict", "commit", "run", "remarks"]
+HEADER = ["date (UTC)", "model", "lift", "$ per decision", "verdict", "commit", "folder", "remarks"]
 PARTIAL = "* The run is unfinished, so this figure is of some of its tests only."
 
 

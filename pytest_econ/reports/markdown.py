@@ -10,12 +10,13 @@ from pytest_econ.reports import comparing, sections
 from pytest_econ.reports.confounds import confounds
 from pytest_econ.reports.details import details
 from pytest_econ.reports.failures import Failure
-from pytest_econ.reports.formats import Section
+from pytest_econ.reports.formats import Advice, Section
 from pytest_econ.reports.report import Report
 from pytest_econ.reports.verdict import verdict_of
 
 MARKER = "<!-- pytest-econ -->"  # by which a workflow finds its earlier comment
 MAX_BYTES = 65_000  # GitHub takes 65,536 characters
+SHOWN_FAILURES = 8  # the rest are folded, so that the table stays near the top
 MOST_FAILURES, MOST_NOTES, MOST_OPEN_ROWS = 30, 15, 20
 MOST_CHARS = 1_000
 
@@ -27,19 +28,19 @@ _LINKED = re.compile(r"@|#\d|\bGH-\d|://|www\.|(?<![\w:]):[\w+-]+:|\b[0-9a-f]{40
 def render_markdown(report: Report) -> str:
     verdict, run = verdict_of(report), report.run
     git = f", at commit {run.git}" if run.git else ""
-    blocks = [MARKER, f"## {'✅' if verdict.is_good else '❌'} pytest-econ: {_escape(verdict.headline)}"]
-    blocks += [_bullets(verdict.choice[:MOST_NOTES]), _failures(verdict.first)]
-    if verdict.rest:
-        blocks.append(_fold(f"{len(verdict.rest):,} more", [_failures(verdict.rest[:MOST_FAILURES])]))
+    blocks = [MARKER, f"## {'✅' if verdict.state == 'passed' else '❌'} pytest-econ: {_escape(verdict.headline)}"]
+    blocks += [_bullets(verdict.choice[:MOST_NOTES]), _failures(verdict.failures[:SHOWN_FAILURES])]
+    if rest := verdict.failures[SHOWN_FAILURES:]:
+        blocks.append(_fold(f"{len(rest):,} more", [_failures(rest[:MOST_FAILURES])]))
     for text, command in verdict.remedies:
         blocks.append(_escape(capitalised(text)) + (f": {_as_code(_one_span(command))}" if command else "."))
-    table = _blocks(Section("", verdict.table)) if verdict.table.rows else []
+    table = _blocks(Section("", verdict.table))
     blocks += table if len(verdict.table.rows) <= MOST_OPEN_ROWS else [_fold("Results", table)]
     where = f"run {run.id}{git}; report.html in its folder shows each episode"
     blocks.append(_bullets([*verdict.notes[:MOST_NOTES], verdict.usage, where]))
     folded = details(report, briefly=False)
-    if any(record.false_green for record in report.episodes):
-        folded.append(sections.false_greens(report))
+    if false_greens := sections.false_greens(report):
+        folded.append(false_greens)
     if report.choice:
         folded += [comparing.matrix(report), confounds(report)]
     return _within_limit([*filter(None, blocks), *(_fold(section.title, _blocks(section)) for section in folded)])
@@ -77,8 +78,8 @@ def _within_limit(blocks: Sequence[str]) -> str:
     return "\n\n".join(kept) + "\n"
 
 
-def _bullets(notes: Sequence[str]) -> str:
-    return "\n".join(f"- {_escape(note)}" for note in notes)
+def _bullets(notes: Sequence[str | Advice]) -> str:
+    return "\n".join(f"- {_escape(str(note))}" for note in notes)
 
 
 def _blocks(section: Section) -> list[str]:

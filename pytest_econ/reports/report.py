@@ -25,9 +25,9 @@ class RunFacts(BaseModel):
 
     mode: str
     folder: str
-    """As the user would type it."""
+    """It is written as the user would type it."""
     resume_command: str | None
-    """None for merged shards."""
+    """Merged shards have none."""
     resume_raises_caps: bool = False
     duration_s: float | None = None
     exit_status: int | None = None
@@ -37,7 +37,7 @@ class RunFacts(BaseModel):
     tests: dict[str, str] = {}
     missing: list[str] = []
     played_by_nobody: list[str] = []
-    """The tests that each shard left to the others."""
+    """These are the tests that each shard left to the others."""
     notes: list[str] = []
 
 
@@ -54,7 +54,7 @@ class RunInfo(RunFacts):
     settings: dict[str, Any]
     models: list[ModelFacts]
     cells: list[str] = []
-    """Those that were planned, whether or not they were played."""
+    """These were planned, whether or not they were played."""
     reported: list[ReportedTest] = Field(default=[], exclude=True)
 
 
@@ -88,13 +88,8 @@ class Report(BaseModel):
     def label(self, name: str) -> str:
         return kind_of(self.model(name)).label
 
-    @property
-    def has_seats(self) -> bool:
-        """Seats and false greens mean nothing in a run of drills alone."""
-        return any(record.view.seats for record in self.episodes)
-
     def partial(self, model: str, *cells: str) -> str:
-        """A remark to put after a figure that rests on fewer tests than were planned. Empty if it does not."""
+        """Returns a remark to put after a figure, which is empty unless that rests on fewer tests than were planned."""
         rows = [row for row in self.matrix if row.model == model and row.cell in cells]
         if unplayed := len(set(cells) - {row.cell for row in rows if row.runs}) if cells[1:] else 0:
             return f" (partial: {len(cells) - unplayed} of {len(cells)} cells)"
@@ -102,7 +97,7 @@ class Report(BaseModel):
         return f" (partial: {done} of {counted(planned, 'test' if cells[1:] else 'seed')})" if done < planned else ""
 
     def about_partial(self) -> list[str]:
-        """For under a table that may have such remarks."""
+        """Returns the note for a table that may have such remarks."""
         if not (self.run.missing or any(row.is_partial for row in self.matrix)):
             return []
         return ["The run is unfinished, so these results may change."]

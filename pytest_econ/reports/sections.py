@@ -1,13 +1,22 @@
 """What the reports say about each model, as plain tables and notes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from llm_economist.text import counted
 from pytest_econ.analysis.causes.summary import cause_of, change_in
 from pytest_econ.kinds import all_views
-from pytest_econ.reports import formats
-from pytest_econ.reports.formats import NONE, Section, Table, duration, number, sentence
+from pytest_econ.reports.formats import (
+    Section,
+    Table,
+    by_seed,
+    duration,
+    mean_and_spread,
+    number,
+    payoff_text,
+    sentence,
+    thresholds_text,
+)
 from pytest_econ.reports.report import Report
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.records import Record, grouped, most_passed, scored
@@ -16,7 +25,7 @@ MOST_LISTED = 200
 
 
 def scores(report: Report) -> list[Section]:
-    """A table for each model, and a line for each drill. The spread is the standard deviation over seeds."""
+    """Returns a table for each model, and a line for each drill. The spread is the standard deviation over seeds."""
     sections = []
     for model, records in grouped(report.episodes, lambda record: record.model).items():
         measures = [name for r in records for name in r.view.measures if name not in r.unrelated_figures]
@@ -25,9 +34,7 @@ def scores(report: Report) -> list[Section]:
         header = ["cell", *measures, "lift", "threshold", "passed", "unanswered", "calls", "time", *beside.values()]
         cells = grouped(records, lambda record: record.cell).values()
         regressed = {c.subject for gate in report.gates if gate.model == model for c in gate.regressions}
-        rows = [_score_row(own, measures, beside, own[0].cell in regressed) for own in cells]
-        for row in rows:
-            row[0] += report.partial(model, row[0])
+        rows = [_score_row(report, own, measures, list(beside), own[0].cell in regressed) for own in cells]
         drills = [played for own in cells if (played := scored(own)) and played[0].view.has_line_under_scores]
         notes = [_drill_line(played, has_regressed=bool(regressed)) for played in drills]
         for view, own in grouped(scored(records), lambda record: record.view).items():
@@ -40,16 +47,15 @@ def _drill_line(records: Sequence[Record], has_regressed: bool) -> str:
     lift = fmean(record.lift or 0 for record in records)
     cause = change_in(records) if has_regressed else None
     cause = cause or cause_of(records) or "no answer is far from the best"
-    payoff = f", mean payoff {text}" if (text := formats.payoff_text(records)) else ""
+    payoff = f", mean payoff {text}" if (text := payoff_text(records)) else ""
     return f"{records[0].cell}: lift {number(lift)}{payoff}. {sentence(cause)}"
 
 
 def _score_row(
-    records: Sequence[Record], measures: Sequence[str], beside: Iterable[str], has_regressed: bool
+    report: Report, records: Sequence[Record], measures: Sequence[str], beside: Sequence[str], has_regressed: bool
 ) -> list[str]:
     played = scored(records)
     tests = list(grouped(played, lambda record: record.seed).values())
-    by_seed = [[record.figures() for record in repeats] for repeats in tests]
     lifts = [record.lift for record in played if record.lift is not None]
     timed_out = sum(record.timed_out_calls for record in records)
     passed = [f"{sum(map(most_passed, tests))}/{len(tests)}"] if tests else []
@@ -59,15 +65,13 @@ def _score_row(
         passed.append("regressed")
 
     def over_seeds(name: str) -> str:
-        if played and name in played[0].unrelated_figures:
-            return NONE
-        return formats.mean_and_spread([fmean(r[name] for r in repeats) for repeats in by_seed if name in repeats[0]])
+        return mean_and_spread(by_seed((r for r in played if name not in r.unrelated_figures), name))
 
     return [
-        records[0].cell,
+        records[0].cell + report.partial(records[0].model, records[0].cell),
         *map(over_seeds, measures),
         number(fmean(lifts) if lifts else None),
-        " or ".join(dict.fromkeys(map(formats.threshold_text, played))) or NONE,
+        thresholds_text(played),
         ", ".join(passed),
         f"{sum(r.decisions.unanswered for r in played)}/{sum(r.decisions.total for r in played)}",
         f"{sum(record.usage.calls for record in records):,}" + (f" (+{timed_out:,} timed out)" if timed_out else ""),
@@ -81,7 +85,7 @@ def of_kinds(report: Report, briefly: bool = False) -> list[Section]:
     return [section for view in all_views() for section in view.sections(report, briefly)]
 
 
-def false_greens(report: Report) -> Section:
+def false_greens(report: Report) -> Section | None:
     found = [record for record in report.episodes if record.false_green]
     rows = [
         [report.label(r.model), r.cell, str(r.seed), str(r.repeat), number(r.lift), str(r.decisions.unanswered)]
@@ -91,7 +95,7 @@ def false_greens(report: Report) -> Section:
     if len(found) > MOST_LISTED:
         notes.append(f"The first {MOST_LISTED} are listed; the JSON report has all.")
     table = Table(["model", "cell", "seed", "repeat", "lift", "unanswered"], rows, naming=2)
-    return Section("False greens", table, notes)
+    return Section("False greens", table, notes) if found else None
 
 
 def baselines(report: Report) -> list[Section]:

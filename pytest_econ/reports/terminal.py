@@ -1,5 +1,6 @@
 """The verdict, and any section, as lines for a terminal."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,19 +12,13 @@ from pytest_econ.reports.report import Report
 from pytest_econ.reports.verdict import Verdict, verdict_of
 
 MOST_LINES, MOST_LINES_BESIDE_ROWS = 19, 12  # pytest puts a rule above them
-
-_TEXT_COLUMNS = {
-    *("cell", "model", "seat", "winner", "why", "false greens", "unstable", "against", "team", "member", "schedule"),
-    *("workers", "mistake", "verdict", "parts that moved", "commonest mistake", "the planner is"),
-    *("candidate", "voters", "result", "test", "tests", "levels", "case"),
-    *("date (UTC)", "commit", "run", "remarks", "group", "its cells", "what the model does"),
-}
+_FIGURE = re.compile(r"[-+]?\$?\d[^a-z\s]*(s|min|h)?( [\[(].*)?")  # with any unit of time, interval or remark
 
 
 def summary_lines(report: Report, is_verbose: bool = False, more_notes: Sequence[str] = ()) -> list[str]:
     """Only failures give way to the limit on lines, and never the first."""
     verdict, folder = verdict_of(report), report.run.folder
-    opening, remedies = [verdict.headline, *verdict.choice], [*map(str, verdict.remedies), *more_notes]
+    opening, remedies = [verdict.headline, *map(str, verdict.choice)], [*map(str, verdict.remedies), *more_notes]
     ending = [*table_lines(verdict.table), *verdict.notes]
     if is_verbose:
         ending += ["", *(line for section in details(report) for line in [*section_lines(section), ""])]
@@ -50,7 +45,8 @@ def section_lines(section: Section) -> list[str]:
 
 def table_lines(table: Table) -> list[str]:
     rows = [list(map(printable, row)) for row in [table.header, *table.rows]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = ["<" if name in _TEXT_COLUMNS else ">" for name in table.header]
+    columns = list(zip(*rows, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    aligns = [">" if any(map(_FIGURE.fullmatch, column[1:])) else "<" for column in columns]
     lines = ["  ".join(map("{:{}{}}".format, row, aligns, widths)).rstrip() for row in rows]
     return [*lines, f"left out: {table.left_out}"] if table.left_out else lines

@@ -12,14 +12,12 @@ from llm_economist.text import counted, first_few
 from pytest_econ.reports import choice
 from pytest_econ.reports.counts import RunTests, counts_of, counts_text
 from pytest_econ.reports.failures import KINDS, Failure, failures
-from pytest_econ.reports.formats import Table
+from pytest_econ.reports.formats import Advice, Table
 from pytest_econ.reports.notes import limits_of, notes_on, usage_text
 from pytest_econ.reports.overview import overview
-from pytest_econ.reports.remedies import Remedy, remedies
+from pytest_econ.reports.remedies import remedies
 from pytest_econ.reports.report import Report
 from pytest_econ.store.records import grouped
-
-SHOWN_FAILURES = 8
 
 State = Literal["passed", "failed", "stopped"]
 _DID = {
@@ -36,44 +34,28 @@ _DID = {
 class Verdict:
     state: State
     headline: str
-    counts: dict[str, int]
-    """This has how many tests had each of pytest's outcomes."""
-    choice: list[str]
+    choice: list[Advice]
     """With several models, this says which to use, and what would decide an undecided one."""
     failures: list[Failure]
-    remedies: list[Remedy]
+    remedies: list[Advice]
     table: Table
     notes: list[str]
     usage: str
 
-    @property
-    def is_good(self) -> bool:
-        return self.state == "passed"
-
-    @property
-    def first(self) -> list[Failure]:
-        return self.failures[:SHOWN_FAILURES]
-
-    @property
-    def rest(self) -> list[Failure]:
-        """These are folded away, so that the table stays near the top."""
-        return self.failures[SHOWN_FAILURES:]
-
 
 def verdict_of(report: Report) -> Verdict:
-    tests, found = RunTests(report), failures(report)
-    counts = counts_of(tests.all)
+    tests = RunTests(report)
+    found = failures(report, tests)
     state: State = "failed" if found or report.run.exit_status or not report.episodes else "passed"
     if any(failure.kind == "unfinished" for failure in found):
         state = "stopped"
     return Verdict(
         state=state,
-        headline=_headline(report, state, counts, found) + limits_of(report),
-        counts=counts,
+        headline=_headline(report, state, counts_of(tests.all), found) + limits_of(report),
         choice=choice.headline(report.choice) if report.choice else [],
         failures=found,
         remedies=remedies(report, found),
-        table=overview(report, tests),
+        table=overview(report, tests, found),
         notes=[note for note in notes_on(report) if all(note != failure.what for failure in found)],
         usage=usage_text(report),
     )

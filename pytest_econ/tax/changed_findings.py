@@ -12,15 +12,7 @@ from llm_economist.core.questions import PLANNER
 from llm_economist.tax.answers import Kind
 from llm_economist.text import counted, rates_text
 from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
-from pytest_econ.tax.findings import (
-    Finding,
-    Tier,
-    findings,
-    in_hours,
-    in_planning,
-    in_replies,
-    in_satisfaction,
-)
+from pytest_econ.tax.findings import Finding, Tier, findings, how_it_planned, in_hours, in_replies, in_satisfaction
 from pytest_econ.tax.records import TaxPlay, TaxRecord
 
 SAME_HOURS = 0.01
@@ -29,12 +21,12 @@ MINOR = 0.25  # a drop that is less than this share of the largest is left out
 
 class _Change(NamedTuple):
     drop: float
-    """In the share of a goal. 0 where a choice changed, and is no worse for the seat that made it."""
+    """This is in the share of a goal. It is 0 where a choice changed, and is no worse for the seat that made it."""
     finding: Finding
 
 
 def changed_findings(record: TaxRecord) -> list[Finding]:
-    """For a record that scored lower than its baseline. The weightiest first."""
+    """It takes a record that scored lower than its baseline. The weightiest findings come first."""
     assert record.baseline
     if not (record.baseline.play and (play := record.play())):
         first, *rest = findings(record) or [Finding("no seat is far off")]
@@ -59,8 +51,8 @@ def _in_rates(record: TaxRecord, now: TaxPlay, was: Sequence[TaxPlay]) -> Iterat
         yield _Change(0, Finding(f"the planner {rates}", PLANNER, Kind.RATES))
         return
     fall = _fall(record, "planner", f"it reached {fmean(shares):.0%} of its goal, and now {share:.0%}")
-    how = next((found.sentence for found in in_planning(record)), f"the planner ended at {rates_text(now.rates)}")
-    sentence = f"the planner got worse since the baseline ({fall}): {how.replace('the planner', 'it', 1)}"
+    how = how_it_planned(record) or f"ended at {rates_text(now.rates)}"
+    sentence = f"the planner got worse since the baseline ({fall}): it {how}"
     sentence += f"; in the baseline it ended at {rates_text(was[0].rates or ())}"
     yield _Change(fmean(shares) - share, Finding(sentence, PLANNER, Kind.RATES))
 

@@ -25,12 +25,12 @@ TIERS: tuple[Tier, ...] = ("planner", "workers")
 class Finding(NamedTuple):
     sentence: str
     seat: int | None = None
-    """With `kind`, whose last answer shows it best."""
+    """This seat's last answer of that `kind` shows it best."""
     kind: Kind | None = None
 
 
 def findings(record: TaxRecord) -> list[Finding]:
-    """The weightiest first. None for an episode that was played as the oracle plays."""
+    """The weightiest come first. An episode that was played as the oracle plays has none."""
     workers = record.workers
     by_tier: dict[Tier, list[Finding]] = {
         "workers": [*in_hours(record, workers), *in_satisfaction(record)],
@@ -46,7 +46,7 @@ def findings(record: TaxRecord) -> list[Finding]:
 
 
 def _short_tiers(record: TaxRecord) -> list[Tier]:
-    """Where the score is the lower of two parts: that tier, and the other one too if it did badly."""
+    """Where the score is the lower of two parts, this returns that tier, and the other one too if it did badly."""
     if not record.parts.keys() >= set(TIERS):
         return []
     lower, higher = sorted(TIERS, key=record.parts.__getitem__)
@@ -56,7 +56,7 @@ def _short_tiers(record: TaxRecord) -> list[Tier]:
 
 
 def choice_text(choice: float | Sequence[float]) -> str:
-    """A seat's hours, or its rates."""
+    """Writes a seat's hours, or its rates."""
     return rates_text(choice) if isinstance(choice, Sequence) else f"{round(choice, 2):g}"
 
 
@@ -74,7 +74,7 @@ def in_replies(record: TaxRecord) -> Iterator[Finding]:
 
 
 def _mostly_unanswered(record: TaxRecord) -> dict[str, Counts]:
-    """The kinds of decision that are over the limit, and not mainly for answers beyond their range."""
+    """Returns the kinds of decision that are over the limit, and not mainly for answers beyond their range."""
     over_the_limit = record.decisions.too_often_unanswered().items()
     return {kind: counts for kind, counts in over_the_limit if counts.unanswered >= counts.out_of_range}
 
@@ -113,10 +113,8 @@ def _in_chosen_hours(record: TaxRecord, off: Sequence[Seat]) -> Finding:
         sentence = f"{times} of {len(workers)} workers worked the hours that {doing} would give ({', '.join(alike)})"
     elif 2 * len(spans) > len(off):
         low, high = min(span[0] for span in spans), max(span[1] for span in spans)
-        sentence = f"{len(spans)} of {len(workers)} workers never settled: "
-        return Finding(
-            f"{sentence}in the last year their hours ran from {low:g} to {high:g}", int(worst.seat), Kind.HOURS
-        )
+        how = f"in the last year their hours ran from {low:g} to {high:g}"
+        return Finding(f"{len(spans)} of {len(workers)} workers never settled: {how}", int(worst.seat), Kind.HOURS)
     else:
         sides = set(map(_side_of_best, off))
         sentence = (
@@ -148,12 +146,20 @@ def in_satisfaction(record: TaxRecord) -> Iterator[Finding]:
 
 
 def in_planning(record: TaxRecord) -> Iterator[Finding]:
-    for planner in (seat for seat in record.seats or () if seat.seat == "planner" and is_off(seat)):
-        habit = _habit(record, planner, record.series.revisions if record.series else [])
-        ending = f"ended at {choice_text(planner.choice)} where the best rates were {choice_text(planner.best)}"
-        if _had_nothing_to_learn_from(record, planner):
-            ending += " (no worker's hours followed the rates, so it could not learn how they would respond)"
-        yield Finding(f"the planner {habit}, and {ending}" if habit else f"the planner {ending}", PLANNER, Kind.RATES)
+    if how := how_it_planned(record):
+        yield Finding(f"the planner {how}", PLANNER, Kind.RATES)
+
+
+def how_it_planned(record: TaxRecord) -> str | None:
+    """Returns what the planner did, to follow its name, if it fell short."""
+    planner = next((seat for seat in record.seats or () if seat.seat == "planner"), None)
+    if not (planner and is_off(planner)):
+        return None
+    habit = _habit(record, planner, record.series.revisions if record.series else [])
+    ending = f"ended at {choice_text(planner.choice)} where the best rates were {choice_text(planner.best)}"
+    if _had_nothing_to_learn_from(record, planner):
+        ending += " (no worker's hours followed the rates, so it could not learn how they would respond)"
+    return f"{habit}, and {ending}" if habit else ending
 
 
 def _had_nothing_to_learn_from(record: TaxRecord, planner: Seat) -> bool:

@@ -15,7 +15,7 @@ _OF_THE_SCHEDULE = {"name", "government", "brackets", "rates", "elasticity", "wa
 _NEGLIGIBLE = 1e-6
 
 Figures = Mapping[int, tuple[float, float]]
-"""For each seed, SWF and the composite."""
+"""Each seed has its SWF and its composite."""
 
 
 class AgainstSchedule(BaseModel):
@@ -23,7 +23,7 @@ class AgainstSchedule(BaseModel):
     cell: str
     schedule: str
     workers: Literal["played", "best-responding"]
-    """The run's own episodes under that schedule, if it has any; otherwise both sides are computed."""
+    """They are played if the run has episodes under that schedule. Otherwise both sides are computed."""
     seeds: int
     swf: float
     schedule_swf: float
@@ -54,7 +54,7 @@ def against_schedules(records: Sequence[TaxRecord]) -> list[AgainstSchedule]:
 
 
 def opposite_rankings(records: Sequence[TaxRecord]) -> Iterator[tuple[str, str, str]]:
-    """Each cell in which one model's planner leads in SWF and another's in the composite, with those two."""
+    """Yields each cell in which one model's planner leads in SWF and another's in the composite, with those two."""
     planned = (record for record in records if record.measure == "composite" and record.rules.is_revised)
     for cell, of_cell in grouped(planned, lambda record: record.cell).items():
         figures = {model: _played(own) for model, own in grouped(of_cell, lambda record: record.model).items()}

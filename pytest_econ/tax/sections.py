@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from llm_economist.text import first_few
-from pytest_econ.reports.formats import Section, Table, number, with_interval
+from pytest_econ.reports.formats import Section, Table, form_for, number, with_interval
 from pytest_econ.reports.report import Report
 from pytest_econ.store.records import grouped
 from pytest_econ.tax.records import of_tax_game
@@ -13,6 +13,7 @@ ABOUT_SWF = (
     "SWF is the paper's social welfare: the sum of each worker's utility divided by its income, over the last year. "
     "Higher is better. It is reported, and never gated."
 )
+_ABOUT_GAINS = "A gain is the planner's figure minus the schedule's, with its 95% interval."
 _ABOUT_WORKERS = {
     "played": "Where the workers are played, both sides are this run's episodes on the same seeds.",
     "best-responding": "Where they are best-responding, both sides are computed for workers at their best hours.",
@@ -32,10 +33,10 @@ def schedules(report: Report, briefly: bool) -> list[Section]:
     found = [row for row in found if row.workers == "played" and briefly] or found
     rows = [
         [
-            *(row.model, row.cell, row.schedule, row.workers),
+            *(report.label(row.model), row.cell, row.schedule, row.workers),
             _standing(row) + report.partial(row.model, row.cell),
-            *(number(figure, _form(figure)) for figure in (row.swf, row.schedule_swf)),
-            with_interval(row.swf_difference, row.swf_interval, f"+{_form(row.swf_difference)}"),
+            *(number(figure, form_for(figure)) for figure in (row.swf, row.schedule_swf)),
+            with_interval(row.swf_difference, row.swf_interval, f"+{form_for(row.swf_difference)}"),
             number(row.composite_difference, "+z.3f"),
         ]
         for row in found
@@ -50,15 +51,8 @@ def schedules(report: Report, briefly: bool) -> list[Section]:
         for cell, first, second in opposite_rankings(records)
     ]
     if not briefly:
-        notes = [
-            ABOUT_SWF,
-            *(_ABOUT_WORKERS[workers] for workers in dict.fromkeys(row.workers for row in found)),
-            *notes,
-        ]
-        notes += [
-            "A gain is the planner's figure minus the schedule's, with its 95% interval.",
-            *report.about_partial(),
-        ]
+        about_workers = dict.fromkeys(_ABOUT_WORKERS[row.workers] for row in found)
+        notes = [ABOUT_SWF, *about_workers, *notes, _ABOUT_GAINS, *report.about_partial()]
     notes = [*_in_a_sentence(found, report), *notes]
     header = ["model", "cell", "schedule", "workers", "the planner is", "planner's SWF", "schedule's SWF"]
     header += ["gain in SWF", "gain in composite"]
@@ -85,7 +79,3 @@ def _standing(row: AgainstSchedule) -> str:
         return "unclear from one seed"
     low, high = row.swf_interval
     return "ahead" if low > 0 else "behind" if high < 0 else "not clearly apart"
-
-
-def _form(figure: float) -> str:
-    return "z.3f" if abs(figure) < 1000 else ",.0f"

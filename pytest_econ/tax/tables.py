@@ -1,4 +1,4 @@
-"""The tables of one episode of the tax game. A table that would be empty is None."""
+"""The tables of one episode of the tax game."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,7 @@ from llm_economist.tax.answers import Kind
 from llm_economist.tax.economy.scores import FULL_REGRET
 from llm_economist.tax.results import Election, Revision, Seat, Series
 from llm_economist.text import counted, first_few, rates_text
-from pytest_econ.reports.episodes import table_of
-from pytest_econ.reports.formats import NONE, Table, number
+from pytest_econ.reports.formats import NONE, Table, number, so_many
 from pytest_econ.tax.findings import choice_text
 from pytest_econ.tax.records import TaxRecord
 
@@ -46,8 +45,8 @@ def _share_of_goal(record: TaxRecord, seat: Seat) -> float | None:
     return seat.reached if record.rules.scenario.scores_regret and seat.seat != "planner" else seat.share
 
 
-def seats(record: TaxRecord, most: int) -> Table | None:
-    """The planner's and the workers'; of too many, those furthest from their goals."""
+def seats(record: TaxRecord, most: int) -> Table:
+    """Of too many, it shows the planner and the workers that are furthest from their goals."""
     everyone = record.seats or []
     shown = everyone if len(everyone) <= most else sorted(everyone, key=lambda s: (s.seat != "planner", s.share))[:most]
     is_team = len({seat.model for seat in everyone}) > 1
@@ -61,10 +60,10 @@ def seats(record: TaxRecord, most: int) -> Table | None:
         ]
         for seat in shown
     ]
-    table = table_of(header, rows, len(everyone) - len(shown), "seats that did better")
-    if table and not record.rules.scenario.scores_regret:
+    table = Table(header, rows, so_many(len(everyone) - len(shown), "seats that did better"))
+    if not record.rules.scenario.scores_regret:
         table = table.without("score")
-    return table if table is None or is_team else table.without("model")
+    return table if is_team else table.without("model")
 
 
 def _choice(seat: Seat) -> str:
@@ -76,7 +75,7 @@ def _choice(seat: Seat) -> str:
 
 
 def revisions(record: TaxRecord, most: int) -> Table | None:
-    """Of too many, the latest that changed the rates, and then the latest of the others."""
+    """Of too many, it shows the latest that changed the rates, and then the latest of the others."""
     series, oracle = record.series, record.oracle_series
     if not (series and oracle):
         return None
@@ -91,9 +90,8 @@ def revisions(record: TaxRecord, most: int) -> Table | None:
     ]
     changes = sum(_changed_rates(series, revision) for revision in ranked[:-most])
     others = f"other revisions ({changes or 'none'} changed the rates)"
-    return table_of(
-        ["revision at step", "asked for", "rates after it", "the oracle's"], rows, len(ranked[:-most]), others
-    )
+    header = ["revision at step", "asked for", "rates after it", "the oracle's"]
+    return Table(header, rows, so_many(len(ranked) - most, others))
 
 
 def _changed_rates(series: Series, revision: Revision) -> bool:
@@ -108,7 +106,7 @@ def _outcome(series: Series, revision: Revision) -> str:
 
 
 def elections(record: TaxRecord, most: int) -> Table | None:
-    """A row for each candidate in the last few. The winner comes first, so that it is never left out."""
+    """It has a row for each candidate in the last few. The winner comes first, so that it is never left out."""
     if not (series := record.series):
         return None
     changes = {revision.step: _outcome(series, revision) for revision in series.revisions}
@@ -116,8 +114,8 @@ def elections(record: TaxRecord, most: int) -> Table | None:
         [str(held.step), *row] for held in series.elections[-most:] for row in _candidates(held, changes.get(held.step))
     ]
     header = ["election at step", "candidate", "platform", "votes", "voters", "result"]
-    table = table_of(header, rows, max(0, len(series.elections) - most), "earlier elections", naming=2)
-    return table if table is None or record.rules.platforms else table.without("platform")
+    table = Table(header, rows, so_many(len(series.elections) - most, "earlier elections"), naming=2)
+    return table if record.rules.platforms else table.without("platform")
 
 
 def _candidates(election: Election, change: str | None) -> Iterator[list[str]]:

@@ -2,68 +2,52 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
 from llm_economist.text import first_few
-from pytest_econ.reports.comparing import prices
-from pytest_econ.reports.formats import Table, models_by_remark, number
-from pytest_econ.reports.page.geometry import Axis, Label, Plot, Point, linear_axis
+from pytest_econ.analysis.models.choice import ModelChoice
+from pytest_econ.reports.formats import Section, Table, models_by_remark, number, prices
+from pytest_econ.reports.page.geometry import Axis, Plot, linear_axis
 from pytest_econ.reports.report import Report
 from pytest_econ.store.records import Record, by_case, grouped
 
-CROWDED_X, CROWDED_Y = 12, 6  # in percent of the plot
-
 
 class Means(NamedTuple):
-    model: str
+    label: str
     cost: float
     lift: float
 
 
-@dataclass
-class CostChart:
-    plot: Plot | None
-    key: Table
-    left_out: list[str]
-
-
-def cost_chart(report: Report) -> CostChart:
+def cost_chart(report: Report, choice: ModelChoice) -> Section:
     by_model = grouped((record for record in report.episodes if not record.confirms), lambda record: record.model)
+    lifts = {row.model: row.lift for row in choice.models}
+    complete = {(row.model, row.cell) for row in report.matrix if row.is_complete}
     drawn, reasons = [], []
     for name in (model.name for model in report.run.models):
-        if reason := _why_left_out(report, name, by_model.get(name, [])):
-            reasons.append((report.label(name), reason))
+        label = report.label(name)
+        if lacking := [cell for cell in report.run.cells if (name, cell) not in complete]:
+            reasons.append((label, f"scores are missing in {first_few(lacking)}"))
+        elif any(record.usage.cost_usd is None for record in by_model[name]):
+            reasons.append((label, "the cost is unknown"))
+        elif (lift := lifts[name]) is None:
+            reasons.append((label, "no episode has a lift"))
         else:
-            drawn.append(_means(by_model[name], report))
+            drawn.append(Means(label, _mean_cost(by_model[name]), lift))
     drawn.sort(key=lambda means: -means.lift)
     costs = prices([means.cost for means in drawn])
-    rows = [[f"{n + 1}. {report.label(m.model)}", number(m.lift), costs[n]] for n, m in enumerate(drawn)]
-    return CostChart(
-        _plot(drawn) if any(means.cost for means in drawn) else None,
+    rows = [[f"{n + 1}. {m.label}", number(m.lift), costs[n]] for n, m in enumerate(drawn)]
+    return Section(
+        "The points of the chart",
         Table(["point", "mean lift", "mean cost"], rows),
         [f"Not drawn ({reason}): {models}." for reason, models in models_by_remark(reasons).items()],
+        plots=[_plot(drawn)] if any(means.cost for means in drawn) else [],
     )
 
 
-def _why_left_out(report: Report, model: str, records: Sequence[Record]) -> str | None:
-    rows = [row for row in report.matrix if row.model == model]
-    complete = {row.cell for row in rows if row.is_complete}
-    if lacking := [cell for cell in report.run.cells if cell not in complete]:
-        return f"scores are missing in {first_few(lacking)}"
-    if any(record.usage.cost_usd is None for record in records):
-        return "the cost is unknown"
-    return None if any(row.mean_lift is not None for row in rows) else "no episode has a lift"
-
-
-def _means(records: Sequence[Record], report: Report) -> Means:
-    """Each test counts once, however often it was repeated. The lift is the one in the table of models, if any."""
-    name, tests = records[0].model, by_case(records).values()
-    lifts = [row.lift for row in report.choice.models if row.model == name] if report.choice else []
-    lifts = lifts or [row.mean_lift for row in report.matrix if row.model == name]
-    cost = fmean(fmean(record.usage.cost_usd or 0 for record in repeats) for repeats in tests)
-    return Means(name, cost, fmean(lift for lift in lifts if lift is not None))
+def _mean_cost(records: Sequence[Record]) -> float:
+    """Each test counts once, however often it was repeated."""
+    return fmean(fmean(record.usage.cost_usd or 0 for record in repeats) for repeats in by_case(records).values())
 
 
 def _plot(drawn: Sequence[Means]) -> Plot:
@@ -78,19 +62,6 @@ def _plot(drawn: Sequence[Means]) -> Plot:
     plot = Plot("Mean lift against mean cost", x, y, "a numbered point for each model; the table has their figures")
     points = [(math.log10(means.cost) if means.cost > 0 else free, means.lift) for means in drawn]
     plot.draw("a model, numbered as in the table", "player", dots=points)
-    plot.labels = _numbers(list(map(plot.place, points)))
+    for rank, point in enumerate(points, start=1):
+        plot.add_number(rank, point)
     return plot
-
-
-def _numbers(places: Sequence[Point]) -> list[Label]:
-    """Points that lie too close for a label each share one."""
-    crowds: dict[Point, list[int]] = {}
-    for rank, (x, y) in enumerate(places, start=1):
-        near = (other for other in crowds if abs(other[0] - x) < CROWDED_X and abs(other[1] - y) < CROWDED_Y)
-        crowds.setdefault(next(near, (x, y)), []).append(rank)
-    return [Label(x, y, _listed(ranks)) for (x, y), ranks in crowds.items()]
-
-
-def _listed(ranks: Sequence[int]) -> str:
-    is_a_run = len(ranks) > 2 and ranks[-1] - ranks[0] == len(ranks) - 1
-    return f"{ranks[0]} to {ranks[-1]}" if is_a_run else ", ".join(map(str, ranks))

@@ -4,11 +4,13 @@ Places are in percent of the plotting area, so that it stretches to any width wh
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 MOST_TICKS, MOST_POINTS = 7, 150
+COLOURS, DASHES = 7, 6  # in page.css; with no common factor, so that 42 lines differ
+CROWDED_X, CROWDED_Y = 12, 7  # in percent of the plot
 _SUFFIXES = (10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k")
 
 Point = tuple[float, float]
@@ -16,7 +18,7 @@ Point = tuple[float, float]
 
 class Axis(NamedTuple):
     title: str
-    """Shown under an x axis. The plot's own title names its y axis."""
+    """It is shown under an x axis. The plot's own title names its y axis."""
     low: float
     high: float
     ticks: Sequence[tuple[float, str]]
@@ -30,15 +32,9 @@ class Axis(NamedTuple):
 class Line(NamedTuple):
     name: str
     style: str
-    """Its classes in page.css."""
+    """These are its classes in page.css."""
     path: str
     dots: str
-
-
-class Label(NamedTuple):
-    x: float
-    y: float
-    text: str
 
 
 @dataclass
@@ -47,9 +43,10 @@ class Plot:
     x: Axis
     y: Axis
     alternative: str
-    """What it shows, for a reader who cannot see it."""
+    """This says what it shows, for a reader who cannot see it."""
     lines: list[Line] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    numbers: dict[Point, list[int]] = field(default_factory=dict)
+    """These are written beside their places."""
 
     @property
     def margin(self) -> int:
@@ -69,9 +66,24 @@ class Plot:
         marks = "".join(f"M{x:g} {y:g}h0" for x, y in dict.fromkeys(map(self.place, dots)))
         self.lines.append(Line(name, style, f"M{' '.join(corners)}" if len(corners) > 1 else "", marks))
 
+    def draw_series(self, name: str, place: int, points: Sequence[Point]) -> None:
+        """Draws one of several lines, each of which has a style of its own."""
+        self.draw(name, f"colour{place % COLOURS} dash{place % DASHES}", points, dots=points)
+
+    def add_number(self, number: int, point: Point) -> None:
+        """Points that lie too close for a label each share one."""
+        x, y = self.place(point)
+        near = (other for other in self.numbers if abs(other[0] - x) < CROWDED_X and abs(other[1] - y) < CROWDED_Y)
+        self.numbers.setdefault(next(near, (x, y)), []).append(number)
+
+    def labels(self) -> Iterator[tuple[Point, str]]:
+        for place, own in self.numbers.items():
+            is_a_run = len(own) > 2 and own[-1] - own[0] == len(own) - 1
+            yield place, f"{own[0]} to {own[-1]}" if is_a_run else ", ".join(map(str, own))
+
 
 def linear_axis(values: Sequence[float], intervals: int = 2, unit: str = "", title: str = "") -> Axis:
-    """From a round number to a round number, in about so many intervals."""
+    """It runs from a round number to a round number, in about so many intervals."""
     low, high = round(min(values), 6), round(max(values), 6)
     if low == high:
         low, high = min(low, 0), max(high, 1)
@@ -101,7 +113,7 @@ def counting_axis(title: str, last: int) -> Axis:
 
 
 def category_axis(title: str, names: Sequence[str]) -> Axis:
-    """Evenly spaced, at 0, 1, 2 and so on."""
+    """The names are evenly spaced, at 0, 1, 2 and so on."""
     return Axis(title, -0.5, len(names) - 0.5, list(enumerate(names))[:: math.ceil(len(names) / MOST_TICKS)])
 
 

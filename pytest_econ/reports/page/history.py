@@ -1,42 +1,29 @@
 """The page of results over time: for each group, two plots and a table that links to the runs."""
 
-import base64
-import hashlib
 import os
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
-
-from markupsafe import Markup
 
 from llm_economist.files import relative
 from pytest_econ.analysis.history import Entry, Group
 from pytest_econ.reports.history import section_of
-from pytest_econ.reports.page.geometry import Axis, Label, Plot, linear_axis
-from pytest_econ.reports.page.plots import COLOURS, DASHES
-from pytest_econ.reports.page.render import templates
+from pytest_econ.reports.page.geometry import Axis, Plot, linear_axis
+from pytest_econ.reports.page.render import environment
 from pytest_econ.store.records import grouped
 from pytest_econ.store.summary import ModelSummary
 
 FIRST_LINES = "<!doctype html>\n<!-- pytest-econ history -->"
 MINUTE, DAY = 60, 24 * 60 * 60
-LABEL_WIDTH, LABEL_HEIGHT = 10, 7  # in percent of the plot
 
 
 def render_history(groups: Sequence[Group], unread: Sequence[str], out: Path) -> str:
-    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    template = templates()[0].environment.get_template("history.html.jinja")
-    return FIRST_LINES + template.render(
-        style=Markup(style),
-        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        groups=[
-            (section_of(group, place), _plots(group.entries), [_link(entry, out) for entry in group.entries])
-            for place, group in enumerate(groups, 1)
-        ],
-        unread=unread,
-    )
+    shown = [
+        (section_of(group, place), _plots(group.entries), [_link(entry, out) for entry in group.entries])
+        for place, group in enumerate(groups, 1)
+    ]
+    return FIRST_LINES + environment().get_template("history.html.jinja").render(groups=shown, unread=unread)
 
 
 def _link(entry: Entry, out: Path) -> str | None:
@@ -71,18 +58,9 @@ def _plot(
     plot = Plot(title, *axes, "a numbered line for each model; the table has their figures")
     for place, (label, points) in enumerate(lines.items()):
         if points:
-            plot.draw(f"{place + 1}. {label}", f"colour{place % COLOURS} dash{place % DASHES}", points, points)
-            _add_label(plot.labels, Label(*plot.place(points[-1]), str(place + 1)))
+            plot.draw_series(f"{place + 1}. {label}", place, points)
+            plot.add_number(place + 1, points[-1])
     return plot
-
-
-def _add_label(labels: list[Label], new: Label) -> None:
-    """Two that would overlap become one."""
-    for place, label in enumerate(labels):
-        if abs(label.x - new.x) < LABEL_WIDTH and abs(label.y - new.y) < LABEL_HEIGHT:
-            labels[place] = label._replace(text=f"{label.text},{new.text}")
-            return
-    labels.append(new)
 
 
 def _time_axis(first: datetime, last: datetime) -> Axis:

@@ -1,6 +1,6 @@
 """Which episodes the page lists, and how much of each it has room for. The JSON report has all of all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,8 +11,7 @@ from pytest_econ.store.records import Record, grouped
 MOST_LISTED = 2_000
 
 Part = Literal["play", "exchanges"]
-"""An episode's tables and plots; and its prompts and replies."""
-Renderers = dict[Part, Callable[[Record], str]]
+"""These macros give an episode's tables and plots, and its prompts and replies."""
 
 
 @dataclass
@@ -23,7 +22,7 @@ class ListedEpisode:
     """Whether the verdict links to it."""
     causes: list[str]
     parts: dict[Part, str] = field(default_factory=dict)
-    """As markup, those that there was room for."""
+    """These are the parts that there was room for, as markup."""
 
     @property
     def wanted(self) -> list[Part]:
@@ -36,7 +35,7 @@ class ListedEpisode:
 
 
 def listed_entries(records: Sequence[Record], examples: Sequence[Record]) -> list[ListedEpisode]:
-    """The most wanted first. Each example is listed, and so is the worst episode behind each tile."""
+    """The most wanted come first. Each example is listed, and so is the worst episode behind each tile."""
     linked = {record.place: rank for rank, record in enumerate(examples)}
     worst_first = sorted(records, key=lambda r: (("failed", "error", "passed").index(r.outcome), r.lift or 0))
     turns = {
@@ -53,20 +52,17 @@ def listed_entries(records: Sequence[Record], examples: Sequence[Record]) -> lis
     ]
 
 
-def fill(entries: Sequence[ListedEpisode], room: int, renderers: Renderers) -> None:
+def fill(entries: Sequence[ListedEpisode], room: int, renderers: Mapping[str, Callable[[Record], str]]) -> None:
     """Gives the entries their parts until `room` bytes are spent."""
-    for entry, part in _in_turn(entries):
+    wanted = [(entry, part) for entry in entries for part in entry.wanted]
+    # Long replies must not keep an example from showing how it played.
+    wanted.sort(key=lambda pair: not (pair[0].is_example and pair[1] == "play"))
+    for entry, part in wanted:
         markup = renderers[part](entry.record)
         room -= len(markup.encode())
         if room < 0:
             return
         entry.parts[part] = markup
-
-
-def _in_turn(entries: Sequence[ListedEpisode]) -> list[tuple[ListedEpisode, Part]]:
-    """Long replies must not keep an example from showing how it played."""
-    pairs = ((entry, part) for entry in entries for part in entry.wanted)
-    return sorted(pairs, key=lambda pair: not (pair[0].is_example and pair[1] == "play"))
 
 
 def lacking(entries: Sequence[ListedEpisode], part: Part) -> int:

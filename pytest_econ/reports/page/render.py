@@ -4,28 +4,25 @@ import base64
 import hashlib
 import re
 import shlex
-from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
-from llm_economist.players.kinds import kind_of
 from llm_economist.text import capitalised, counted, one_line, printable, shortened
 from pytest_econ.analysis.causes import answers, summary
 from pytest_econ.reports import choice, comparing, episodes, formats, levels, sections, sweeps
 from pytest_econ.reports.confounds import confounds
 from pytest_econ.reports.counts import RunTests
 from pytest_econ.reports.failures import Kind
-from pytest_econ.reports.formats import Section, Table
+from pytest_econ.reports.formats import Section
 from pytest_econ.reports.page import listing
 from pytest_econ.reports.page.costs import cost_chart
-from pytest_econ.reports.page.plots import level_plots, sweep_plots
 from pytest_econ.reports.page.tiles import regressed_overall, tiles
 from pytest_econ.reports.report import Report
-from pytest_econ.reports.verdict import verdict_of
+from pytest_econ.reports.verdict import Verdict, verdict_of
 from pytest_econ.store.records import grouped
 
 PAGE_BYTES = 4_800_000
@@ -38,67 +35,61 @@ def render_html(report: Report) -> str:
     verdict = verdict_of(report)
     examples = [failure.example for failure in verdict.failures if failure.example]
     entries = listing.listed_entries(report.episodes, examples)
-    context = _context(report) | {
-        "verdict": verdict,
+    context = _context(report, verdict) | {
         "entries": entries,
         "anchors": {entry.record.place: entry.anchor for entry in entries},
         "groups": grouped(entries, lambda entry: entry.record.case[:2]),
     }
     page, parts = templates()
     room = PAGE_BYTES - len(page.render(context).encode())
-    macros = vars(parts.module)
-    renderers: listing.Renderers = {
-        "play": partial(macros["play"], labels=context["all_labels"]),
-        "exchanges": macros["exchanges"],
-    }
-    listing.fill(entries, room, renderers)
+    listing.fill(entries, room, vars(parts.module))
     return page.render(context)
 
 
-def _context(report: Report) -> dict[str, Any]:
-    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    labels = {model.name: report.label(model.name) for model in report.run.models}
-    members = [member for model in report.run.models for member in model.members.values()]
+def _context(report: Report, verdict: Verdict) -> dict[str, Any]:
+    tests, labels = RunTests(report), {model.name: report.label(model.name) for model in report.run.models}
     return {
         "report": report,
-        "style": Markup(style),
-        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        "verdict": verdict,
         "labels": labels,
-        "all_labels": {member.name: kind_of(member).label for member in members} | labels,
         "cells": list(dict.fromkeys([*report.run.cells, *(row.cell for row in report.matrix)])),
         "command": lambda record: episodes.command("show", report.run.folder, record, len(labels)),
         "any_episode": shlex.join(["pytest-econ", "explain", report.run.folder, "CELL", "SEED"]),
-        "commands": [row.command for row in report.choice.models if row.command] if report.choice else [],
-        "tests": (tests := RunTests(report)),
-        "tiles": tiles(report, tests),
+        "tests": tests,
+        "tiles": tiles(report, tests, verdict.failures),
         "regressed_overall": regressed_overall(report),
         "figures": comparing.matrix(report),
         "winners": [comparing.winners(report), comparing.passed_over(report)] if report.choice else [],
         "models": report.choice and choice.models(report, report.choice),
-        "costs": cost_chart(report),
+        "costs": report.choice and cost_chart(report, report.choice),
         "baselines": sections.baselines(report),
-        "levels": list(zip(levels.levels(report), level_plots(report), strict=True)),
-        "sweeps": list(zip(sweeps.sweeps(report), sweep_plots(report), strict=True)),
+        "levels": levels.levels(report),
+        "sweeps": sweeps.sweeps(report),
         "scores": sections.scores(report),
         "others": _other_sections(report),
     }
 
 
-def _other_sections(report: Report) -> dict[str, Section]:
-    """Returns those that apply to this run, by their anchors."""
-    compared = [*sections.of_kinds(report), *comparing.differences(report), *comparing.members(report)]
-    found = {f"comparison-{place}": section for place, section in enumerate(compared)}
-    if (report.choice and report.has_seats) or any(report.seating.values()):
-        found["seating"] = comparing.seating(report)
-    if any(record.false_green for record in report.episodes):
-        found["false-greens"] = sections.false_greens(report)
-    return found | {"confounds": confounds(report)}
+def _other_sections(report: Report) -> dict[str, Section | None]:
+    """Returns them by their anchors. One that does not apply to this run is None."""
+    compared = [*sections.of_kinds(report), comparing.differences(report), comparing.members(report)]
+    return {
+        **{f"comparison-{place}": section for place, section in enumerate(filter(None, compared))},
+        "seating": comparing.seating(report),
+        "false-greens": sections.false_greens(report),
+        "confounds": confounds(report),
+    }
+
+
+def templates() -> tuple[jinja2.Template, jinja2.Template]:
+    """Returns the page, and the parts of it that are filled in as room allows."""
+    return environment().get_template("page.html.jinja"), environment().get_template("parts.html.jinja")
 
 
 @cache
-def templates() -> tuple[jinja2.Template, jinja2.Template]:
-    """The page, and the parts of it that are filled in as room allows."""
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
+    jinja = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         trim_blocks=True,
@@ -107,18 +98,17 @@ def templates() -> tuple[jinja2.Template, jinja2.Template]:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {
+    jinja.filters |= {
         "verbatim": _verbatim,
         "breakable": _breakable,
         "brief": lambda text: one_line(text, MOST_IN_A_LINE),
         "capitalised": capitalised,
         "as_command": _as_command,
-        "with_code": _with_code,
         "number": formats.number,
         "sentence": formats.sentence,
     }
-    environment.tests["wordy"] = lambda text: len(text) > LONGEST_UNBROKEN
-    environment.globals |= {
+    jinja.tests["wordy"] = lambda text: len(text) > LONGEST_UNBROKEN
+    jinja.globals |= {
         "answers": answers,
         "causes": summary,
         "counted": counted,
@@ -128,13 +118,14 @@ def templates() -> tuple[jinja2.Template, jinja2.Template]:
         "NONE": formats.NONE,
         "episodes": episodes,
         "lacking": listing.lacking,
-        "with_row_headings": _with_row_headings,
+        "style": Markup(style),
+        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
     }
-    return environment.get_template("page.html.jinja"), environment.get_template("parts.html.jinja")
+    return jinja
 
 
 def _verbatim(text: str) -> Markup:
-    """With its line breaks, which every other text has spelled out."""
+    """It keeps its line breaks, which every other text has spelled out."""
     return escape(printable(shortened(text, MOST_TEXT), keep="\n\t"))
 
 
@@ -147,18 +138,3 @@ def _as_command(command: str) -> Markup:
     """A line breaks between its words, and not at the hyphens of an option."""
     words = Markup("</span> <span>").join(printable(command).split(" "))
     return Markup('<code class="command"><span>{}</span></code>').format(words)
-
-
-def _with_code(line: str, commands: Sequence[str]) -> Markup:
-    """Makes it a sentence. If it ends with one of the commands, that is set as code."""
-    if command := next(filter(line.endswith, commands), None):
-        return escape(printable(capitalised(line.removesuffix(command)))) + _as_command(command)
-    return escape(printable(formats.sentence(line)))
-
-
-def _with_row_headings(table: Table, labels: dict[str, str]) -> Table:
-    """The columns that name a row become one, since a phone has room to keep only one in view."""
-    width = table.naming
-    header = [", ".join(table.header[:width]), *table.header[width:]]
-    rows = [[", ".join(labels.get(name, name) for name in row[:width]), *row[width:]] for row in table.rows]
-    return Table(header, rows, table.left_out)

@@ -9,8 +9,8 @@ from pytest_econ.analysis.models.cells import CellRow
 from pytest_econ.analysis.verdict import has_failed
 from pytest_econ.reports.comparing import remarks
 from pytest_econ.reports.counts import RunTests, counts_of, counts_text
+from pytest_econ.reports.failures import Failure
 from pytest_econ.reports.report import Report
-from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.records import Record, by_case, grouped
 
 State = Literal["regressed", "failed", "error", "incomplete", "mixed", "passed"]
@@ -27,14 +27,14 @@ class Tile:
 
     @property
     def shade(self) -> int:
-        """Deeper for a pass with more lift, and for a failure with less."""
+        """It is deeper for a pass with more lift, and for a failure with less."""
         lift = min(1, max(0, self.lift or 0))
         return round((SHADES - 1) * (lift if self.state == "passed" else 1 - lift))
 
 
-def tiles(report: Report, tests: RunTests) -> dict[tuple[str, str], Tile]:
+def tiles(report: Report, tests: RunTests, failures: Sequence[Failure]) -> dict[tuple[str, str], Tile]:
     records = grouped(report.episodes, lambda record: (record.model, record.cell))
-    regressed = {(gate.model, cell) for gate in report.gates for cell in _regressed_cells(gate)}
+    regressed = {(failure.model, failure.cell) for failure in failures if failure.kind == "regressed"}
     dearer = {(gate.model, rise.cell) for gate in report.gates for rise in gate.cost_rises}
     found = {}
     for row in report.matrix:
@@ -54,11 +54,6 @@ def tiles(report: Report, tests: RunTests) -> dict[tuple[str, str], Tile]:
     return found
 
 
-def _regressed_cells(gate: GateResult) -> set[str | None]:
-    alone = {cells[0].cell for suite, cells in gate.suites if len(cells) == 1 and suite.verdict == "regressed"}
-    return alone | {comparison.cell for comparison in gate.regressions}
-
-
 def _state(row: CellRow, records: Sequence[Record], counts: dict[str, int]) -> State:
     outcomes = {record.outcome for record in records}
     if "failed" in counts or any(map(has_failed, by_case(records).values())):
@@ -71,5 +66,5 @@ def _state(row: CellRow, records: Sequence[Record], counts: dict[str, int]) -> S
 
 
 def regressed_overall(report: Report) -> set[str]:
-    """The models that fell over the suite, which no one tile may show."""
+    """Returns the models that fell over the suite, which no one tile may show."""
     return {gate.model for gate in report.gates if any(c.level == "suite" for c in gate.regressions)}

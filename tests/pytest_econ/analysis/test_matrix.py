@@ -15,7 +15,7 @@ from pytest_econ.analysis.models.cells import cell_rows
 from pytest_econ.analysis.models.choice import choose
 from pytest_econ.analysis.models.results import RunResults
 from pytest_econ.analysis.models.seats import fill_seat
-from pytest_econ.reports.comparing import prices
+from pytest_econ.reports.formats import prices
 from pytest_econ.store.records import CaseKey, Sweep
 from pytest_econ.tax.view import TaxView
 

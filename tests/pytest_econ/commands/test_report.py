@@ -14,7 +14,7 @@ from project import ONE, read_json, timeless
 
 from llm_economist.library.catalog import GROUPS
 from pytest_econ.cli import main
-from pytest_econ.commands.stored_run import StoredRun, report_of
+from pytest_econ.commands.stored_run import report_of
 from pytest_econ.reports.markdown import render_markdown
 
 HOSTILE = "<img src=x onerror=alert(1)>|[a](http://b)*c*\x1b[31m"
@@ -139,7 +139,7 @@ def test_the_markdown_of_a_large_run_fits_in_a_comment_with_the_verdict_first():
     records = [
         record(f"{'long-' * 30}{n}", cell, seed, lift=n % 2) for n in range(40) for cell in cells for seed in (1, 2)
     ]
-    markdown = render_markdown(report_of(StoredRun.holding(Path("run"), manifest(records), records), []))
+    markdown = render_markdown(report_of(Path("run"), manifest(records), records, []))
     assert 30_000 < len(markdown.encode()) < 65_536
     assert markdown.splitlines()[2].endswith("and 17 more fell short: 320 failed, 320 passed")
     assert markdown.count("<details>") == markdown.count("</details>") > 3

@@ -168,7 +168,7 @@ def report_with(run, players, gates=(), also_planned=()):
     records = [record for name, own in players.items() for record in changed(own, model=name)]
     manifest.cases = list(dict.fromkeys([*(record.case for record in records), *also_planned]))
     manifest.gates, manifest.reported = list(gates), []
-    return report_of(StoredRun.holding(Path("run"), manifest, records), unfinished(manifest, records))
+    return report_of(Path("run"), manifest, records, unfinished(manifest, records))
 
 
 def crowd(games, models):
@@ -472,7 +472,7 @@ def test_a_scrolled_table_keeps_its_headings(show, games):
 
 def test_a_folder_of_the_first_release_is_shown(show, tmp_path):
     old = RunFolder(shutil.copytree(Path(__file__).parents[2] / "data/stored/v1", tmp_path / "old"))
-    page = show(report_of(StoredRun(old.path), []))
+    page = show(report_of(old.path, old.read_manifest(), old.read_records(), []))
     assert page.locator("article:has(figure)").count() == len(old.read_records()) > 0
     assert not rows(page, "Seats")
 
@@ -648,7 +648,9 @@ def test_the_command_on_a_rebuilt_page_finishes_the_run_in_a_folder_with_no_test
     run = play(tmp_path, "--econ-cells=drill_vote,drill_recall", models=[ORACLE])
     run.write_records(run.read_records()[:1], run.read_manifest())
     stopped = StoredRun(run.path)
-    page = show(report_of(stopped, unfinished(stopped.manifest, stopped.records)))
+    page = show(
+        report_of(stopped.path, stopped.manifest, stopped.records, unfinished(stopped.manifest, stopped.records))
+    )
     assert "stopped" in page.title()
     assert rows(page, "Overview")[1][1] == "not played"
     (command,) = texts(page, "#remedies code")

@@ -10,7 +10,7 @@ from project import SIZES, printed_command
 
 from llm_economist.calls.model import Model
 from llm_economist.library.catalog import GROUPS
-from pytest_econ.commands.stored_run import StoredRun, report_of
+from pytest_econ.commands.stored_run import report_of
 from pytest_econ.reports.terminal import summary_lines
 from pytest_econ.reports.verdict import verdict_of
 
@@ -102,6 +102,17 @@ def test_a_regression_in_every_cell_is_short_too(project, cells, most):
     assert "FAILED pytest_econ::baseline_gate" in "\n".join(summary(red))
 
 
+def test_only_the_row_of_the_model_that_failed_the_gate_says_so(project):
+    def play(second, *options):
+        project.write("econ.toml", f'[models.a]\nmodel = "scripted:oracle"\n[models.b]\nmodel = "scripted:{second}"\n')
+        return project.run("--econ-matrix", "--econ-cells=drill_vote", "--econ-seeds=8", *options)
+
+    assert "gate failed" not in play("oracle", *RECORD).text
+    red = play("first-candidate").text
+    assert re.search(r"\na \(not a language model\) +1 passed", red)
+    assert re.search(r"\nb \(not a language model\) +gate failed; 1 passed", red)
+
+
 def test_pytests_v_prints_the_rest(project):
     options = ["--econ-model=scripted:oracle", "--econ-cells=drill_vote", "--econ-seeds=8"]
     assert "No answer is far from the best" not in project.run(*options).text
@@ -159,6 +170,7 @@ def test_a_game_is_told_in_matches_and_move_by_move(project):
     for text in everywhere(project, red):
         assert "$150 less a match. 24 of 24 matches went from right to wrong" in text
         assert "$150 (reference $300)" in text
+        assert re.search(r"shop \W*gate failed; 3 passed", text)
     told = project.cli("explain", "run", "shop", "8")[1]
     assert told.splitlines()[0].endswith("its cell regressed, though this one test passed")
     number = int(re.search(r"move of match (\d+) +answer +the reference's", told)[1])
@@ -194,13 +206,13 @@ def test_a_stopped_run_says_so_and_marks_each_figure(project):
     assert lines[0].startswith("stopped before the end, and so far ")
     assert lines[0].endswith("1 failed, 2 passed, 7 not finished")
     assert re.search(r"drill_recall regressed: .* \(partial: 2 of 3 seeds\)", lines[1])
-    assert any(re.match(r"drill_recall +2 passed +\S+ \(partial: 2 of 3 seeds\)", line) for line in lines)
+    assert any(re.match(r"drill_recall +gate failed; 2 passed +\S+ \(partial: 2 of 3 seeds\)", line) for line in lines)
     assert sum("not played" in line for line in lines) == 2
 
 
 def reported(records, unplayed=()):
     held = manifest(records, unplayed=unplayed)
-    return report_of(StoredRun.holding(Path("run"), held, records), list(unplayed))
+    return report_of(Path("run"), held, records, list(unplayed))
 
 
 def test_a_model_that_has_not_finished_gets_no_lift_and_one_that_is_better_is_called_so():
@@ -213,7 +225,7 @@ def test_a_model_that_has_not_finished_gets_no_lift_and_one_that_is_better_is_ca
     assert next(row for row in verdict.table.rows if row[0] == "dear")[verdict.table.header.index("lift")] == "-"
 
     held = manifest(records, [Model(name="old", model="old", control="incumbent")])
-    lines = summary_lines(report_of(StoredRun.holding(Path("run"), held, records), []))
+    lines = summary_lines(report_of(Path("run"), held, records, []))
     assert lines[1].startswith("choice: use new: it is shown to be better than old")
     assert "as good" not in "\n".join(lines)
 
