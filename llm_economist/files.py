@@ -34,7 +34,7 @@ def refuse_conflict(path: Path, text: str) -> None:
 
 
 def fingerprint(path: Path) -> str:
-    """The same whatever the line endings."""
+    """A file has the same fingerprint whatever its line endings."""
     found = hashlib.sha256()
     try:
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:

@@ -9,7 +9,7 @@ PIECE_BYTES = 2**18
 
 
 def append_lines(path: Path, lines: bytes) -> None:
-    """Unbuffered, and all or nothing. After a line that a killed process tore, they start on a new one."""
+    """Writes all of the lines or none, unbuffered. After a line that a killed process tore, they start on a new one."""
     with path.open("a+b", buffering=0) as file:
         if size := file.seek(0, os.SEEK_END):
             file.seek(-1, os.SEEK_END)
@@ -32,7 +32,7 @@ def read_piece(path: Path, offset: int, most: int = PIECE_BYTES) -> bytes:
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
-    """A piece at a time, with no descriptor held in between."""
+    """Reads a piece at a time, and holds no descriptor in between."""
     offset, rest = 0, b""
     while piece := read_piece(path, offset, max(PIECE_BYTES, len(rest))):
         offset += len(piece)

@@ -101,7 +101,7 @@ async def _run(cell: Cell, context: EpisodeContext, kind: PlayerKind, root: Path
     connections = Connections(Ledger({model.name: model.limit}, Budget()), root, checks)
     try:
         if isinstance(kind, GivenFunction):  # with one episode and nothing to adapt, its first call is check enough
-            connections.use(model, kind.transport(root, checks[model.name]))
+            connections.caller(kind)  # it is opened here, since its name would not find the function
         else:
             for callee in kind.callees:
                 role: Role = "worker" if cell.calls["worker"] else "planner"

@@ -83,17 +83,17 @@ def rates_text(rates: Iterable[float]) -> str:
 
 
 def three_digits(figure: float) -> str:
-    """Three significant ones, and no exponent."""
+    """Writes a figure with three significant digits, and no exponent."""
     return f"{figure:,.0f}" if figure >= 1000 else f"{Decimal(f'{figure:.3g}'):f}"
 
 
 def capitalised(text: str) -> str:
-    """Unless it starts with a name such as workers_saez, which must stay as it is typed."""
+    """A text that starts with a name such as workers_saez stays as it is typed."""
     return text if re.match(r"\w*_|\S+ seed \d", text) else text[:1].upper() + text[1:]
 
 
 def decimals_for(figure: float) -> int:
-    """Returns how many a payoff of this size is written with."""
+    """Returns how many decimals a payoff of this size is written with."""
     size = abs(figure)
     return 0 if size >= 20 else 2 if size >= 1 else len(three_digits(size).partition(".")[2])
 

@@ -28,7 +28,7 @@ class DaemonThread:
 
     @staticmethod
     def of(owner: object) -> "DaemonThread":
-        """The same one for the life of the process, unless it is stuck in work that nobody waits for any more."""
+        """An owner keeps one thread, unless that is stuck in work that nobody waits for any more."""
         if owner not in _owned or _owned[owner]._is_stuck:
             _owned[owner] = DaemonThread()
         return _owned[owner]

@@ -3,8 +3,8 @@
 import json
 import re
 
-from llm_economist.calls.call import Completion, Transient
-from llm_economist.calls.faults import flaw_in_finish
+from llm_economist.calls.call import Completion
+from llm_economist.calls.faults import failed_if_empty, flaw_in_finish
 from llm_economist.calls.http.apis import DIALECTS
 from llm_economist.calls.http.reader import HttpReader
 from llm_economist.calls.model import Checked, Model
@@ -20,10 +20,7 @@ _UNKNOWN_FINISH = re.compile(r"malformed upstream response.*finish_reason\n[^\n]
 
 def read_reply(status: int, content: bytes) -> Completion:
     completion = HttpReader(MODEL, Checked(parameters={})).read(DIALECTS["chat"], Received(status, {}, content))
-    is_empty = not (completion.text.strip() or completion.reasoning or completion.flaw or completion.fault)
-    if is_empty and not completion.usage.input_tokens:
-        completion.fault = Transient("the model sent an empty reply that used no tokens")
-    return completion
+    return failed_if_empty(completion, MODEL.name)
 
 
 def read_error(status: int, message: str) -> Completion:

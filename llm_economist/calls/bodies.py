@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from llm_economist.calls.call import Usage
+from llm_economist.calls.call import Completion, Usage
 
 _TOKENS = ("prompt_tokens", "completion_tokens", "input_tokens", "output_tokens", "total_tokens")
 # Parts of the input. Anthropic's names are not among them, since it counts those tokens beside the input.
@@ -20,7 +20,7 @@ _WRITTEN_TOKENS = (
     "input_tokens_details.cache_write_tokens",
     "cache_write_input_tokens",
 )
-REASONING_TOKENS = (
+_REASONING_TOKENS = (
     "completion_tokens_details.reasoning_tokens",
     "output_tokens_details.reasoning_tokens",
     "reasoning_output_tokens",
@@ -49,7 +49,7 @@ def objects_in(items: Any) -> list[dict[str, Any]]:
 
 
 def amount(value: Any, *paths: str) -> float | None:
-    """The number at the first of these dotted paths that has one."""
+    """Returns the number at the first of these dotted paths that has one."""
     for path in paths:
         if type(found := get(value, *path.split("."))) in (int, float) and 0 <= found < 1e12:
             return float(found)
@@ -67,17 +67,12 @@ def text_of(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def is_zero(usage: Any) -> bool:
-    """Whether it counts tokens, and counts none."""
-    return {count(usage, name) for name in _TOKENS} - {None} == {0}
+def token_counts(usage: Any) -> list[int]:
+    return [found for name in _TOKENS if (found := count(usage, name)) is not None]
 
 
-def counts_tokens(usage: Any) -> bool:
-    return any(count(usage, name) for name in _TOKENS)
-
-
-def usage_of(usage: Any) -> tuple[Usage, int]:
-    """Returns one call's usage, in OpenAI's terms or Anthropic's, with the tokens that were written to a cache."""
+def having_used(usage: Any) -> Completion:
+    """Returns a completion with no text yet, and with one call's usage, in OpenAI's terms or Anthropic's."""
     prompt, output = count(usage, "prompt_tokens"), count(usage, "completion_tokens", "output_tokens")
     read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
     if prompt is None and (uncached := count(usage, "input_tokens")) is not None:
@@ -94,7 +89,13 @@ def usage_of(usage: Any) -> tuple[Usage, int]:
         upstream = amount(usage, "cost_details.upstream_inference_cost")
         cost = None if upstream is None else upstream + (cost or 0)
     if prompt == 0:  # no prompt is that short: the server does not count
-        return Usage(1, None, None, None, cost), 0
+        prompt, cached, output, written = None, None, None, 0
     if prompt is not None:
         written = min(written, prompt - (cached or 0))
-    return Usage(1, prompt, cached, output, cost), written
+    return Completion(
+        text="",
+        usage=Usage(1, prompt, cached, output, cost),
+        written_tokens=written,
+        reasoning_tokens=count(usage, *_REASONING_TOKENS),
+        used_no_tokens=not (prompt or any(token_counts(usage))),
+    )

@@ -1,6 +1,6 @@
 """One call to a model: what goes out, what comes back, and what it used."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -26,7 +26,7 @@ def _plus(first: Amount | None, second: Amount | None) -> Amount | None:
 
 @dataclass(frozen=True)
 class Usage:
-    """None is unknown, and a sum with an unknown part is unknown."""
+    """What calls used. None is unknown, and a sum with an unknown part is unknown."""
 
     calls: int = 0
     input_tokens: int | None = 0
@@ -41,21 +41,15 @@ class Usage:
             object.__setattr__(self, "requests", self.calls)
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.calls + other.calls,
-            _plus(self.input_tokens, other.input_tokens),
-            _plus(self.cached_tokens, other.cached_tokens),
-            _plus(self.output_tokens, other.output_tokens),
-            _plus(self.cost_usd, other.cost_usd),
-            _plus(self.requests, other.requests),
-        )
+        sums: Iterable[Any] = map(_plus, self.figures(), other.figures())
+        return Usage(*sums)
 
     @property
     def tokens(self) -> int | None:
         return _plus(self.input_tokens, self.output_tokens)
 
-    def figures(self) -> tuple[float | None, ...]:
-        """Returns them in the order of the fields. `astuple` copies deeply, at ten times the cost."""
+    def figures(self) -> tuple[Any, ...]:
+        """Returns the figures in the order of the fields. `astuple` copies deeply, at ten times the cost."""
         return tuple(vars(self).values())
 
 
@@ -82,9 +76,9 @@ class Call(NamedTuple):
     memory: str = NO_MEMORY
     """What the seat's agent has noted so far, as JSON."""
     on_failed_try: Callable[[Usage], None] = lambda usage: None
-    """Told what each try used that was billed and gave no reply."""
+    """This is told what each try used that was billed and gave no reply."""
     may_differ_by_machine: Callable[[], bool] = lambda: False
-    """Says whether another processor could have made a slightly different prompt from the same replies."""
+    """This says whether another processor could have made a slightly different prompt from the same replies."""
 
     def schema(self) -> dict[str, Any]:
         return reply_schema(self.question.answer, self.episode_id.cell.prompt_algo)
@@ -92,7 +86,7 @@ class Call(NamedTuple):
 
 @dataclass
 class Completion:
-    """What came back."""
+    """This is what one try brought back: a reply, or a fault with what it used."""
 
     text: str
     flaw: str | None = None
@@ -124,7 +118,7 @@ class Completion:
     fault: "Transient | EconError | TimeoutError | None" = None
     """Why this try gave no reply. Only what it used then counts."""
     used_no_tokens: bool = False
-    """Whether its source said so. A source that does not count says the same, so the usage is then unknown."""
+    """Whether its source counted no tokens. A source that does not count says the same, so the usage is unknown."""
 
     def read(self, answer: AnswerType[Any]) -> Answer | ReplyError:
         """Returns its reading. The text is read only if it has none yet."""
@@ -175,5 +169,5 @@ class Responder(Protocol):
 
 
 def as_one_message(system_text: str | None, prompt: str) -> str:
-    """The one message for a model that takes no system message."""
+    """Returns the one message for a model that takes no system message."""
     return prompt if system_text is None else f"{system_text}\n\n{prompt}"

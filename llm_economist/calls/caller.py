@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from llm_economist.calls.call import TIMED_OUT, Call, Completion, Transient, Usage
+from llm_economist.calls.faults import failed_if_empty
 from llm_economist.calls.journal import Journal
 from llm_economist.calls.keeping import fit_to_keep
 from llm_economist.calls.ledger import Meter
@@ -24,13 +25,13 @@ TIMED_OUT_TRIES = 3  # each may be billed
 HALT_POLL_SECONDS = 0.1
 
 
-@dataclass
+@dataclass(frozen=True)
 class Caller:
     model: Model
     transport: Transport
     meter: Meter
     descriptors: asyncio.Semaphore
-    """Held for each call, so that calls never take the file descriptors that the journal needs."""
+    """This is held for each call, so that calls never take the file descriptors that the journal needs."""
     journal: Journal | None = None
     is_check: bool = False
     on_retry: Callable[[Transient, float], None] = lambda fault, pause: None
@@ -90,18 +91,13 @@ class Caller:
             await self._pause(pause)
 
     async def _try(self, call: Call) -> Completion:
-        model = self.model
         try:
-            completion = await self.transport.send(call)
+            return failed_if_empty(await self.transport.send(call), self.model.name)
         except TimeoutError as error:
             return Completion("", fault=error)
-        is_empty = not (completion.text.strip() or completion.reasoning or completion.flaw or completion.fault)
-        if is_empty and (completion.used_no_tokens or completion.usage.input_tokens == 0):
-            completion.fault = Transient(f"{one_line(model.name)} sent an empty reply that used no tokens")
-        return completion
 
     def _count_failed_try(self, call: Call, completion: Completion) -> Usage | None:
-        """Returns None if it reported no tokens and no cost, and did not time out."""
+        """Returns what the try used, or None if it reported no tokens and no cost, and did not time out."""
         reported = completion.usage
         is_billed = reported.input_tokens or reported.output_tokens or reported.cost_usd
         if isinstance(completion.fault, TimeoutError) and not is_billed:

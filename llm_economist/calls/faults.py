@@ -18,6 +18,7 @@ from typing import Any
 from llm_economist.calls.bodies import count, get
 from llm_economist.calls.call import Completion, RequestRefused, Transient, Usage, WrongApi
 from llm_economist.errors import EconError, Outage, OutOfCredit, SetupError
+from llm_economist.text import one_line
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:
@@ -152,7 +153,7 @@ class Failure:
     """What an endpoint or a command said in place of a reply."""
 
     said: str
-    """The whole of it for the user, with who said it, and with no secret."""
+    """The whole message for the user, with who said it, and with no secret."""
     words: str
     error: Any = None
     """The error as JSON, if it was."""
@@ -184,13 +185,13 @@ class Failure:
 
 
 def error_type_in(*holders: Any) -> str | None:
-    """It stands in an error, in its metadata or beside it, depending on the API."""
+    """The type stands in an error, in its metadata or beside it, depending on the API."""
     found = (get(holder, *path) for holder in holders for path in (["error_type"], ["metadata", "error_type"]))
     return next((name for name in found if isinstance(name, str)), None)
 
 
 def failed(completion: Completion, failure: Failure) -> Completion:
-    """`completion`, which holds what the try used, with the fault or the flaw that the failure means."""
+    """Returns `completion`, which holds what the try used, with the fault or the flaw that the failure means."""
     outcome = _by_type(failure) or _stop_for_money_or_size(failure) or _flaw_of(failure) or _fault_by_status(failure)
     return with_flaw(completion, outcome) if isinstance(outcome, str) else replace(completion, fault=outcome)
 
@@ -200,6 +201,14 @@ def with_flaw(completion: Completion, flaw: str) -> Completion:
     if flaw == "refused" and not (completion.usage.input_tokens or completion.usage.cost_usd):
         return replace(completion, flaw=flaw, usage=Usage(calls=1), is_free=True)
     return replace(completion, flaw=flaw)
+
+
+def failed_if_empty(completion: Completion, model: str) -> Completion:
+    """An empty reply that used no tokens is an outage, and not the model's play."""
+    is_empty = not (completion.text.strip() or completion.reasoning or completion.flaw or completion.fault)
+    if is_empty and (completion.used_no_tokens or completion.usage.input_tokens == 0):
+        return replace(completion, fault=Transient(f"{one_line(model)} sent an empty reply that used no tokens"))
+    return completion
 
 
 def flaw_in_finish(finish: str) -> str | None:
@@ -217,7 +226,7 @@ def broke_off(finish: str) -> bool:
 
 
 def _by_type(failure: Failure) -> EconError | Transient | str | None:
-    """The types that settle it, whatever else the error says."""
+    """Some types settle what an error means, whatever else it says."""
     if failure.error_type in _VAGUE_TYPES:
         return None
     if failure.error_type == "context_length_exceeded":

@@ -19,7 +19,7 @@ from llm_economist.calls.turn import Agent, Reply, Turn
 from llm_economist.errors import AgentError
 from llm_economist.secrets import hide_sure_secrets
 from llm_economist.text import one_line
-from llm_economist.threads import DaemonThread, after_fork, in_daemon_thread
+from llm_economist.threads import DaemonThread, LoopThread, after_fork, in_daemon_thread
 from llm_economist.user_code.loading import users_traceback
 
 MAX_MEMORY_CHARS = 100_000  # it is journalled with every reply
@@ -83,7 +83,7 @@ class FunctionTransport(Transport):
                     decision = await in_daemon_thread(call)
                 if not inspect.isawaitable(decision):
                     return decision
-                running = context.run(asyncio.run_coroutine_threadsafe, self._await(decision), _agents_loop())
+                running = context.run(_agents_loop().submit, self._await(decision))
                 return await asyncio.wrap_future(running)
         except TimeoutError:
             if any(map(_is_in_event_loop, threads)):
@@ -146,7 +146,7 @@ class FunctionTransport(Transport):
         return Completion(text, usage=usage, is_dict=is_dict, reasoning=reply.reasoning or "", trace=trace, memory=kept)
 
     def _trace(self, entries: Sequence[Any]) -> tuple[str, ...]:
-        """Shortened and not refused, since its reply has been paid for."""
+        """A long trace is shortened and not refused, since its reply has been paid for."""
         if len(entries) > MAX_TRACE_ENTRIES:
             half = MAX_TRACE_ENTRIES // 2
             entries = [*entries[:half], f"({len(entries) - 2 * half:,} entries left out)", *entries[-half:]]
@@ -181,11 +181,9 @@ def _plain(value: Any) -> Any:
 
 
 @functools.cache
-def _agents_loop() -> asyncio.AbstractEventLoop:
+def _agents_loop() -> LoopThread:
     """This loop lasts as long as the process, since an async client belongs to the loop that first used it."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True, name="econ-agents").start()
-    return loop
+    return LoopThread("econ-agents")
 
 
 after_fork(_agents_loop.cache_clear)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from llm_economist.calls.call import NO_MEMORY, TIMED_OUT, Call, Completion, EpisodeId, Usage
-from llm_economist.calls.journal_upgrade import add_reading, has_known_reader
+from llm_economist.calls.journal_upgrade import add_reading, has_known_reader, with_todays_fields
 from llm_economist.calls.model import Model
 from llm_economist.calls.prices import priced
 from llm_economist.core.answers import Answer
@@ -70,7 +70,7 @@ class JournalEntry(NamedTuple):
 
 
 def read_journal(name: str, lines: Iterable[bytes]) -> Iterator[dict[str, Any] | JournalEntry | None]:
-    """The header, each entry, and None for each line that a crash or a full disk tore."""
+    """Yields the header, each entry, and None for each line that a crash or a full disk tore."""
     for number, line in enumerate(lines, 1):
         try:
             try:
@@ -209,9 +209,7 @@ class Journal:
             case JournalEntry(place, str(prompt), completion):
                 self._read_ahead.setdefault(place, {})[prompt] = completion
             case dict(header):
-                header["cell"] = self._header["cell"] | {  # a field that only one side has is from another version
-                    key: value for key, value in header["cell"].items() if key in self._header["cell"]
-                }
+                header["cell"] = with_todays_fields(header["cell"], self._header["cell"])
                 if changed := [key for key in self._header if self._header[key] != header.get(key)]:
                     raise SetupError(f"the journal {self.name} was recorded with another {changed[0]}; start a new run")
                 self._has_header = True
@@ -259,7 +257,7 @@ class Journal:
 
 @dataclass
 class Replayer:
-    """Answers from a journal alone."""
+    """A replayer answers from a journal alone."""
 
     journal: Journal
     model: Model

@@ -16,6 +16,11 @@ def has_known_reader(line: dict[str, Any]) -> bool:
     return line.get("reader", 1) in READERS
 
 
+def with_todays_fields(stored_cell: dict[str, Any], cell: dict[str, Any]) -> dict[str, Any]:
+    """A field that only one of the two has is from another version, and so is no difference."""
+    return {key: stored_cell.get(key, value) for key, value in cell.items()}
+
+
 def add_reading(completion: Completion, call: Call) -> None:
     """A line from before version 4 holds no reading, so the reader that it names makes one."""
     if completion.reading is None and not completion.flaw:

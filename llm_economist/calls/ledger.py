@@ -34,7 +34,7 @@ class Admission(NamedTuple):
     is_up: bool
     """This is false if the model is known to be down."""
     lone_throttles: int
-    """How often since its last reply it has said "too many at once" to a single call."""
+    """How often since its last reply the model has said "too many at once" to a single call."""
     calls_left: float
     """About how many more calls the caps allow. Infinite if there is none."""
 
@@ -103,7 +103,7 @@ class _Line:
     window: float
     holders: Counter[Hashable] = field(default_factory=Counter)
     waiting: list[_Request] = field(default_factory=list)
-    """A heap."""
+    """The requests are kept as a heap."""
     is_up: bool = True
     lone_throttles: int = 0
     next_start: float = 0
@@ -111,7 +111,7 @@ class _Line:
 
 
 class Ledger:
-    """Safe to use from several threads. An owner is whoever must give its slots back if it dies."""
+    """A ledger is safe to use from several threads. An owner is whoever must give its slots back if it dies."""
 
     def __init__(self, limits: Mapping[str, Limit], budget: Budget) -> None:
         self.budget = budget

@@ -164,7 +164,7 @@ class Model(ModelSettings):
         return self._variable(variable, None if is_optional else "set it, or name another variable or endpoint")
 
     def headers(self) -> dict[str, str]:
-        """`extra_headers`, with the variables that they name."""
+        """Returns `extra_headers`, with the values of the variables that they name."""
         return {
             name: _VARIABLE.sub(lambda found: self._variable(found[1], "set it, since extra_headers names it"), value)
             for name, value in self.extra_headers.items()
@@ -183,7 +183,7 @@ class Model(ModelSettings):
         remember([*url_secrets(self.base_url or ""), *secrets_in([self.extra_headers, self.extra_body])], variables)
 
     def public(self) -> "Model":
-        """A copy that is safe to store. Header values are left out: any of them could be a key."""
+        """Returns a copy that is safe to store. Header values are left out: any of them could be a key."""
         return self.model_copy(
             update={
                 "base_url": self.base_url and public_url(self.base_url),
@@ -203,7 +203,7 @@ class Checked(BaseModel):
     gives_finish_reason: bool = False
     """Some servers never say why a reply ended. From one that does, a reply that does not say so broke off."""
     refused: list[str] = []
-    """What else it does not take: the system role, `stream_options` or keywords of a schema."""
+    """What else the model does not take: the system role, `stream_options` or keywords of a schema."""
     adapted: list[str] = []
     """What was done about all that, in words."""
     usage: Usage = Usage()

@@ -47,7 +47,7 @@ NOMINAL_PRICE = Price(input=1, output=1)
 
 
 def priced(completion: Completion, price: Price | None, model: str = "", base_url: str | None = None) -> Usage:
-    """Returns its usage with the cost. A cost already there is the endpoint's figure, or one that a journal kept."""
+    """Returns the usage with its cost. A cost already there is the endpoint's figure, or one that a journal kept."""
     usage = completion.usage
     cost = price.of(usage, completion.written_tokens) if price and not completion.is_free else None
     if cost is None:
@@ -83,7 +83,7 @@ class ListPriced(BaseModel):
 
 
 def added_up(parts: Iterable[ListPriced]) -> list[ListPriced]:
-    """Returns one for each list price."""
+    """Returns one sum for each list price."""
     sums: dict[str, ListPriced] = {}
     for part in parts:
         key = repr((part.model, part.base_url, part.served_by, part.service_tier))

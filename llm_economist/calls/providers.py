@@ -6,7 +6,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 
 def is_openai(url: str) -> bool:
-    """Its regional hosts count too, such as eu.api.openai.com."""
+    """OpenAI's regional hosts count too, such as eu.api.openai.com."""
     parts = urlsplit(url)
     return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")
 

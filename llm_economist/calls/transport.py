@@ -1,9 +1,11 @@
-"""The way to a model, and what that needs of the process that it is in.
+"""The way to a model, and what a transport needs of the process that it is in.
 
 What passes to the host is plain values, so that another process can do the work.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
 from llm_economist.calls.call import Call, Completion, EpisodeId
@@ -15,7 +17,7 @@ class Received(NamedTuple):
 
     status: int | None = None
     headers: dict[str, str] = {}  # noqa: RUF012
-    """Their names are in lower case."""
+    """The names of the headers are in lower case."""
     content: bytes = b""
     timed_out: bool = False
     trouble: str | None = None
@@ -34,19 +36,18 @@ class Http(Protocol):
 
 class Commands(NamedTuple):
     folders: list[str]
-    """These are the folders of their episodes."""
+    """Each episode that has run a command has a folder."""
     groups: list[int]
     """Each command has a process group of its own."""
 
 
-class Host(ABC):
+@dataclass
+class Host:
     """The process that a transport is in. An xdist worker has its controller do some of the work."""
 
-    @abstractmethod
-    def http(self, model: Model) -> Http: ...
-
-    def note_commands(self, model: Model, commands: Commands) -> None:  # noqa: B027
-        """Notes this model's running commands, for whoever must end them if this process is killed."""
+    http: Callable[[Model], Http]
+    note_commands: Callable[[Model, Commands], None] = lambda model, commands: None
+    """This is told a model's running commands, for whoever must end them if this process is killed."""
 
 
 class Transport(ABC):
@@ -55,9 +56,6 @@ class Transport(ABC):
     descriptors_per_call: ClassVar[int] = 1
     can_abandon_a_call: ClassVar[bool] = True
     """Where this is false, a call that misses its deadline may still be running, and is not made again."""
-
-    def open(self, host: Host) -> None:  # noqa: B027
-        """This is called before the first call."""
 
     @abstractmethod
     async def send(self, call: Call) -> Completion:

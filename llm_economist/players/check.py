@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from llm_economist.calls.call import CHECK_CELL, Call, Completion, RequestRefused, Transient, Usage, WrongApi
@@ -62,9 +63,8 @@ async def check(
 ) -> Checked:
     """Ask one real question, adapting the request until it is taken. `cell` and `role` are some that it will play."""
     model, checked = kind.model, connections.checks[kind.model.name]
-    caller = connections.caller(model)
-    caller.is_check = True
-    with _Commentary(kind, say).running() as caller.on_retry:
+    with _Commentary(kind, say).running() as on_retry:
+        caller = replace(connections.caller(kind), is_check=True, on_retry=on_retry)
         for seed in range(FILTERED_TRIES):
             if kind.checks_with_the_runs_questions:
                 call = _first_call(cell.replace(name=CHECK_CELL), seed, role, wording)
@@ -106,7 +106,7 @@ def _first_call(cell: Cell, seed: int, role: Role, wording: int) -> Call:
 
 
 class _Commentary:
-    """Silent for a few seconds. Then it says what the check waits for, and each retry with its cause."""
+    """After a few silent seconds, this says what the check waits for, and each retry with its cause."""
 
     def __init__(self, kind: CalledKind, say: Say) -> None:
         self._model, self._say = kind.model, say

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from llm_economist.calls.model import Checked, Model, Parameters
 from llm_economist.calls.processes.command import CommandTransport, is_file, words_of
-from llm_economist.calls.transport import Transport
+from llm_economist.calls.transport import Host, Transport
 from llm_economist.errors import SetupError
 from llm_economist.lines import read_piece
 from llm_economist.players.kind import CalledKind
@@ -36,8 +36,8 @@ class Command(CalledKind):
                 module = folder.joinpath(*word.split("."))
                 yield from filter(is_file, [module.with_suffix(".py"), *sorted(module.rglob("*.py"))])
 
-    def transport(self, root: Path, checked: Checked) -> Transport:
-        return CommandTransport(self.model, words_of(self.target, self.model.name), self._named_from(root))
+    def transport(self, root: Path, checked: Checked, host: Host) -> Transport:
+        return CommandTransport(self.model, words_of(self.target, self.model.name), self._named_from(root), host)
 
     def remark(self, parameters: Parameters) -> str:
         return "an agent CLI, with its own sampling"

@@ -5,18 +5,25 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from llm_economist.calls.caller import Caller
 from llm_economist.calls.journal import Journal
 from llm_economist.calls.ledger import Meter
-from llm_economist.calls.local_host import LocalHost
 from llm_economist.calls.model import Checked, Model
-from llm_economist.calls.transport import Host, Transport
+from llm_economist.calls.transport import Host, Http
 from llm_economist.players.kind import CalledKind, EpisodeContext, Responders
 from llm_economist.players.kinds import kind_of
 
 SPARE_DESCRIPTORS = 48  # for journals, reports, late imports and the user's own tests
+
+
+def direct_http(model: Model) -> Http:
+    """Returns the way to an endpoint for a process that makes its own requests, and so must import the SDK."""
+    from llm_economist.calls.http.sdk import SdkHttp
+
+    return SdkHttp(model)
 
 
 class Connections:
@@ -25,25 +32,19 @@ class Connections:
         self.checks = checks
         self._meter = meter
         self._root = root
-        self._host = host or LocalHost()
-        self._open: dict[str, tuple[Transport, asyncio.Semaphore]] = {}
+        self._host = host or Host(direct_http)
+        self._callers: dict[str, Caller] = {}
         # Idle connections keep their descriptors too, so each model has a share.
         self._descriptors = free_descriptors() // max(1, len(checks))
 
-    def use(self, model: Model, transport: Transport) -> None:
-        transport.open(self._host)
-        self._open[model.name] = (
-            transport,
-            asyncio.Semaphore(max(1, self._descriptors // transport.descriptors_per_call)),
-        )
-
-    def caller(self, model: Model) -> Caller:
-        if model.name not in self._open:
-            kind = kind_of(model)
-            assert isinstance(kind, CalledKind)
-            self.use(model, kind.transport(self._root, self.checks[model.name]))
-        transport, descriptors = self._open[model.name]
-        return Caller(model, transport, self._meter, descriptors)
+    def caller(self, kind: CalledKind) -> Caller:
+        """The first request for a model's caller opens its transport, which all later ones share."""
+        name = kind.model.name
+        if name not in self._callers:
+            transport = kind.transport(self._root, self.checks[name], self._host)
+            descriptors = asyncio.Semaphore(max(1, self._descriptors // transport.descriptors_per_call))
+            self._callers[name] = Caller(kind.model, transport, self._meter, descriptors)
+        return self._callers[name]
 
     @contextlib.contextmanager
     def responders(
@@ -56,23 +57,26 @@ class Connections:
         """The callers of one episode, which may have a meter of its own."""
 
         def responder(model: Model) -> Caller:
-            caller = self.caller(model)
-            caller.journal, caller.on_timeout = journal, context.receipt.note_timeout
-            caller.meter = meter or caller.meter
-            caller.on_retry = lambda fault, pause: on_retry()
-            return caller
+            (kind,) = kind_of(model).callees
+            return replace(
+                self.caller(kind),
+                meter=meter or self._meter,
+                journal=journal,
+                on_retry=lambda fault, pause: on_retry(),
+                on_timeout=context.receipt.note_timeout,
+            )
 
         try:
             yield responder
         finally:
-            for transport, _ in self._open.values():
-                transport.end(context.episode_id)
+            for caller in self._callers.values():
+                caller.transport.end(context.episode_id)
             if journal:
                 journal.save()
 
     async def close(self) -> None:
-        for transport, _ in self._open.values():
-            await transport.close()
+        for caller in self._callers.values():
+            await caller.transport.close()
 
 
 def free_descriptors() -> int:

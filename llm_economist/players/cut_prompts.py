@@ -20,7 +20,7 @@ class PromptSize(NamedTuple):
 
 
 def cut_at(sizes: Collection[PromptSize]) -> int | None:
-    """The count of tokens at which prompts were cut, or None."""
+    """Returns the count of tokens at which prompts were cut, or None."""
     ceiling = max((size.tokens for size in sizes), default=0)
     flat = takewhile(lambda size: size.tokens >= NEAR_THE_CEILING * ceiling, sorted(sizes, reverse=True))
     tokens_by_length = dict(flat)

@@ -10,7 +10,7 @@ from llm_economist.calls.http.apis import DIALECTS
 from llm_economist.calls.http.endpoint import EndpointTransport
 from llm_economist.calls.model import SAMPLING, Checked, Model, Parameters
 from llm_economist.calls.providers import OPENAI_URL, is_anthropic
-from llm_economist.calls.transport import Transport
+from llm_economist.calls.transport import Host, Transport
 from llm_economist.errors import SetupError
 from llm_economist.players.kind import CalledKind
 
@@ -74,8 +74,8 @@ class Endpoint(CalledKind):
         self.model.api_key()
         self.model.headers()
 
-    def transport(self, root: Path, checked: Checked) -> Transport:
-        return EndpointTransport(self.model, checked)
+    def transport(self, root: Path, checked: Checked, host: Host) -> Transport:
+        return EndpointTransport(self.model, checked, host.http(self.model))
 
     def describe(self) -> str:
         sent = ", ".join(f"{name}={value}" for name, value in self.parameters().items())

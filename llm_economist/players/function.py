@@ -7,7 +7,7 @@ from pathlib import Path
 
 from llm_economist.calls.function import FunctionTransport
 from llm_economist.calls.model import Checked, Model, Parameters
-from llm_economist.calls.transport import Transport
+from llm_economist.calls.transport import Host, Transport
 from llm_economist.calls.turn import Agent
 from llm_economist.errors import SetupError
 from llm_economist.files import relative
@@ -32,7 +32,7 @@ class Function(CalledKind):
         with self._code(root) as code:
             self._function(code)
 
-    def transport(self, root: Path, checked: Checked) -> Transport:
+    def transport(self, root: Path, checked: Checked, host: Host) -> Transport:
         with self._code(root) as code:
             return FunctionTransport(self.model, self._function(code), code.context(), code.file().resolve())
 
@@ -70,6 +70,6 @@ class GivenFunction(Function):
     def load(self, root: Path) -> None:
         pass
 
-    def transport(self, root: Path, checked: Checked) -> Transport:
+    def transport(self, root: Path, checked: Checked, host: Host) -> Transport:
         origin = getattr(self._given, "__module__", None)
         return FunctionTransport(self.model, self._given, contextvars.copy_context(), origin)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from llm_economist.calls.call import EpisodeId, Responder
 from llm_economist.calls.model import Checked, Model, Parameters
-from llm_economist.calls.transport import Transport
+from llm_economist.calls.transport import Host, Transport
 from llm_economist.core.prompter import LATEST_WORDING, Prompter
 from llm_economist.core.questions import ROLES, Player, Role
 from llm_economist.core.scenario import Scenario
@@ -157,7 +157,7 @@ class CalledKind(PlayerKind):
     """What the controller may as well import while it waits for its workers."""
 
     @abstractmethod
-    def transport(self, root: Path, checked: Checked) -> Transport: ...
+    def transport(self, root: Path, checked: Checked, host: Host) -> Transport: ...
 
     @property
     def shares_slots_among_tests(self) -> bool:

@@ -19,7 +19,7 @@ class Exchange(NamedTuple):
     call: Call
     completion: Completion
     unusable: str | None
-    """The reason, if it was."""
+    """Why the reply could not be used, or None if it was used."""
 
 
 @dataclass
@@ -35,7 +35,7 @@ class ModelReceipt:
 
     @property
     def usage(self) -> Usage:
-        """The same in whatever order the tries failed."""
+        """The sum is the same in whatever order the tries failed."""
         return sum(sorted(self.failed_tries, key=lambda usage: usage.cost_usd or 0), self._of_replies)
 
     def list_priced(self, model: Model) -> list[ListPriced]:
@@ -48,7 +48,7 @@ class ModelReceipt:
         ]
 
     def add(self, by_seat: Sequence[Sequence[Exchange]]) -> None:
-        """The exchanges of one round."""
+        """Counts the exchanges of one round."""
         for made in by_seat:
             for exchange in made:
                 self._count(exchange)

@@ -39,7 +39,7 @@ class Team(PlayerKind):
         return {f"{role}.{name}": value for role, sampling in by_role.items() for name, value in sampling.items()}
 
     def with_files(self, root: Path) -> Model:
-        """Its members have theirs already."""
+        """A team has its members' files, which are already read."""
         return self._of(self.model.members)
 
     def without_outputs(self, written: Collection[str], root: Path) -> Model:

@@ -12,10 +12,10 @@ from typing import Any
 from llm_economist.calls.call import EpisodeId, Usage
 from llm_economist.calls.journal import Journal
 from llm_economist.calls.ledger import Admission, Ledger
-from llm_economist.calls.local_host import LocalHost
-from llm_economist.calls.model import Api, Model
-from llm_economist.calls.transport import Commands, Host, Http, Received
+from llm_economist.calls.model import Api
+from llm_economist.calls.transport import Host, Received
 from llm_economist.errors import EconError, error_from, fault_of
+from llm_economist.players.connections import direct_http
 from pytest_econ.config.settings import Settings
 from pytest_econ.exchange.link import Link
 from pytest_econ.exchange.messages import Case, Plan, WorkerSetup
@@ -106,7 +106,7 @@ class Client:
         self._link.tell("trouble", model, fault_of(error), str(error))
 
     async def journal(self, model: str, episode_id: EpisodeId) -> Journal:
-        """A remote worker's is kept by the controller."""
+        """A remote worker's journal is kept by the controller."""
         if not self._own_ledger:
             return self._journals.journal(model, episode_id)
         name, content = journal_name(model, episode_id.cell.name, episode_id.seed, episode_id.repeat), bytearray()
@@ -123,20 +123,13 @@ class Client:
         self._link.tell("leave", rank)
 
     def host(self) -> Host:
-        return _LocalWorker(self._link) if self._link.is_between_processes and not self._own_ledger else LocalHost()
-
-
-@dataclass
-class _LocalWorker(Host):
-    """This is the host of a worker on the controller's machine."""
-
-    link: Link
-
-    def http(self, model: Model) -> Http:
-        return _RelayedHttp(self.link, model.name)
-
-    def note_commands(self, model: Model, commands: Commands) -> None:
-        self.link.tell("commands", model.name, *commands)
+        """A worker on the controller's machine leaves its requests, and the ending of its commands, to it."""
+        if self._own_ledger or not self._link.is_between_processes:
+            return Host(direct_http)
+        return Host(
+            http=lambda model: _RelayedHttp(self._link, model.name),
+            note_commands=lambda model, commands: self._link.tell("commands", model.name, *commands),
+        )
 
 
 @dataclass

@@ -33,7 +33,7 @@ class Case(BaseModel):
         return CaseKey(self.model, self.cell.name, self.seed)
 
     def blank_record(self, settings: Settings, repeat: int) -> Record:
-        """An error until it is scored."""
+        """The record is an error until it is scored."""
         return Record(
             **self.key._asdict(),
             repeat=repeat,
@@ -98,7 +98,7 @@ class WorkerSetup(BaseModel):
 
 
 class Payload(BaseModel):
-    """Rides on a test's teardown report, as a JSON string."""
+    """This rides on a test's teardown report, as a JSON string."""
 
     records: list[SerializeAsAny[Record]]
     asserted: bool = False

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Mapping
 from concurrent.futures import Future
 
-from llm_economist.calls.local_host import LocalHost
 from llm_economist.calls.model import Api, Model
 from llm_economist.calls.transport import Http, Received
-from llm_economist.players.connections import free_descriptors
+from llm_economist.players.connections import direct_http, free_descriptors
 from llm_economist.threads import LoopThread
 
 CLOSE_SECONDS = 1
@@ -29,7 +28,7 @@ class Relay:
 
     async def _post(self, model: str, api: Api, body: bytes) -> Received:
         if model not in self._open:
-            self._open[model] = LocalHost().http(self._models[model]), asyncio.Semaphore(self._descriptors)
+            self._open[model] = direct_http(self._models[model]), asyncio.Semaphore(self._descriptors)
         http, descriptors = self._open[model]
         async with descriptors:
             return await http.post(api, body)

@@ -38,6 +38,11 @@ class _Owner(NamedTuple):
     rank: int
 
 
+class _Claim(NamedTuple):
+    case: tuple[Any, ...]
+    turn: Future[None]
+
+
 @dataclasses.dataclass
 class OpenRun:
     """What the service needs to serve episodes."""
@@ -61,9 +66,8 @@ class ControllerService:
         self._opening: Future[OpenRun] | None = None
         self._lock = threading.RLock()
         self._listeners: set[Peer] = set()
-        self._claims: dict[tuple[Any, ...], dict[_Owner, Future[None]]] = defaultdict(dict)
-        """This lists who plays each case, and then who waits to."""
-        self._claimed: dict[_Owner, tuple[Any, ...]] = {}
+        self._claims: dict[_Owner, _Claim] = {}
+        """Of those who claim one case, the first plays it and the others wait."""
         self._unanswered: dict[Peer, dict[int, Future[Any]]] = defaultdict(dict)
         self._spent_remotely: dict[int, Budget] = defaultdict(Budget)
         self._crashed: set[str] = set()
@@ -109,7 +113,7 @@ class ControllerService:
                 peer.send((None, "abort", ()))
 
     def import_ahead(self) -> None:
-        """What the models' calls will need. Wrong settings are reported when the run starts."""
+        """Imports what the models' calls will need. Wrong settings are reported when the run starts."""
         with contextlib.suppress(EconError), slow_imports():
             settings = self._settings()
             if settings.mode != "replay":
@@ -178,11 +182,14 @@ class ControllerService:
         return peer.dealt()
 
     def on_claim(self, peer: Peer, rank: int, *case: Any) -> Future[None]:
-        owner, turn = _Owner(peer, rank), Future[None]()
-        self._claimed[owner], self._claims[case][owner] = case, turn
-        if len(self._claims[case]) == 1:
-            turn.set_result(None)
-        return turn
+        claim = self._claims[_Owner(peer, rank)] = _Claim(case, Future())
+        self._give_turn(case)
+        return claim.turn
+
+    def _give_turn(self, case: tuple[Any, ...]) -> None:
+        first = next((claim for claim in self._claims.values() if claim.case == case), None)
+        if first and not first.turn.done():
+            first.turn.set_result(None)
 
     def on_admit(self, peer: Peer, rank: int, model: str) -> Future[Admission]:
         return self._open.ledger.request(model, _Owner(peer, rank), rank)
@@ -234,11 +241,8 @@ class ControllerService:
         owner = _Owner(peer, rank)
         if self._ledger:
             self._ledger.forget(owner)
-        if (case := self._claimed.pop(owner, None)) is None:
-            return
-        del self._claims[case][owner]
-        if (turn := next(iter(self._claims[case].values()), None)) and not turn.done():
-            turn.set_result(None)
+        if claim := self._claims.pop(owner, None):
+            self._give_turn(claim.case)
 
     def forget(self, peer: Peer) -> None:
         """Take back all that a worker holds, when it has ended or died."""
@@ -247,7 +251,7 @@ class ControllerService:
                 unanswered.cancel()
             for commands in self._commands.pop(peer, {}).values():
                 end_commands(commands)
-            for owner in [owner for owner in self._claimed if owner.peer is peer]:
+            for owner in [owner for owner in self._claims if owner.peer is peer]:
                 self.on_leave(*owner)
 
     @property

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from llm_economist.calls.model import OPENAI_KEY_ENV
+from llm_economist.calls.model import OPENAI_KEY_ENV, TOKEN_LIMITS
 from llm_economist.calls.prices import NOMINAL_PRICE, Price
 from llm_economist.errors import SetupError
 from llm_economist.secrets import public_json
@@ -82,6 +82,8 @@ def upgraded_manifest(manifest: Json, tests_in_records: Callable[[], set[str]]) 
     for comparison in (one for gate in manifest.get("gates", ()) for one in gate["comparisons"]):
         if comparison["level"] != "suite":
             comparison["cell"] = comparison["subject"].partition(" ")[0]
+    for model in manifest.get("models", ()):
+        _keep_users_limit(model, manifest.get("checks", {}))
     if manifest.get("uses_packaged_suite") is None:
         manifest = manifest | {"uses_packaged_suite": tests_in_records() <= {"", "test_cells.py::test_cell"}}
     return manifest | {
@@ -89,6 +91,15 @@ def upgraded_manifest(manifest: Json, tests_in_records: Callable[[], set[str]]) 
         "cells": {name: _upgraded_cell(cell) for name, cell in manifest.get("cells", {}).items()},
         "has_every_baseline": manifest["schema_version"] > 1,
     }
+
+
+def _keep_users_limit(model: Json, checks: Json) -> None:
+    """A check of 0.2 holds the default limit on tokens even where `extra_body` sets one."""
+    sent = checks.get(model["name"], {}).get("parameters", {})
+    for limit in filter(None, map(model.get("extra_body", {}).get, TOKEN_LIMITS)):
+        sent |= {name: limit for name in TOKEN_LIMITS if name in sent}
+    for member in model.get("members", {}).values():
+        _keep_users_limit(member, checks)
 
 
 def _upgraded_model(model: Json) -> Json:

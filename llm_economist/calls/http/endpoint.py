@@ -9,21 +9,18 @@ from llm_economist.calls.http.apis.dialect import Request
 from llm_economist.calls.http.apis.schemas import without
 from llm_economist.calls.http.reader import HttpReader
 from llm_economist.calls.model import TOKEN_LIMITS, Checked, Model
-from llm_economist.calls.transport import Host, Transport
+from llm_economist.calls.transport import Http, Transport
 
 
 class EndpointTransport(Transport):
     """`checked` is read at each call, so the check before a run can adapt it in place."""
 
-    def __init__(self, model: Model, checked: Checked) -> None:
+    def __init__(self, model: Model, checked: Checked, http: Http) -> None:
         self._model = model
         self._checked = checked
+        self._http = http
         self._reader = HttpReader(model, checked)
         self._extra_body = {key: value for key, value in model.extra_body.items() if key not in TOKEN_LIMITS}
-        self._limit = next(reversed(model.token_limits().values()), None)
-
-    def open(self, host: Host) -> None:
-        self._http = host.http(self._model)
 
     async def send(self, call: Call) -> Completion:
         api = self._model.api or self._checked.api
@@ -36,8 +33,6 @@ class EndpointTransport(Transport):
             messages = [{"role": "user", "content": as_one_message(model.system_text, call.prompt)}]
         else:
             messages = [{"role": "system", "content": model.system_text}, {"role": "user", "content": call.prompt}]
-        if self._limit is not None:  # a check stored by version 0.2 may hold the default in its place
-            parameters = {name: self._limit if name in TOKEN_LIMITS else value for name, value in parameters.items()}
         schema = without(refused, call.schema()) if parameters.get("response_format") == "json_schema" else None
         return Request(model.model, messages, parameters, schema, model.stream, refused)
 

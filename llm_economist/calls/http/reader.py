@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urljoin
 
-from llm_economist.calls.bodies import REASONING_TOKENS, count, counts_tokens, get, parse_json, text_of, usage_of
+from llm_economist.calls.bodies import get, having_used, parse_json, text_of
 from llm_economist.calls.call import Completion, Transient
 from llm_economist.calls.faults import Failure, broke_off, error_type_in, failed, flaw_in_finish, is_whole
 from llm_economist.calls.http.apis.dialect import Dialect, Reading
@@ -57,22 +57,15 @@ class HttpReader:
 
     def _used(self, body: Any, headers: Mapping[str, str]) -> Completion:
         """Returns a completion with all that its price depends on, and no text yet."""
-        reported = get(body, "usage") or get(body, "x_groq", "usage")
-        usage, written_tokens = usage_of(reported)
-        if usage.cost_usd is None and (cost := _number(headers.get(COST_HEADER, ""))) is not None:
+        used = having_used(get(body, "usage") or get(body, "x_groq", "usage"))
+        if used.usage.cost_usd is None and (cost := _number(headers.get(COST_HEADER, ""))) is not None:
             # A stream's headers are sent before its cost is known.
-            usage = replace(usage, cost_usd=None if self._model.stream and not cost else cost)
+            used.usage = replace(used.usage, cost_usd=None if self._model.stream and not cost else cost)
         served_by = " via ".join(str(name) for key in ("model", "provider") if (name := get(body, key)))
-        return Completion(
-            text="",
-            usage=usage,
-            served_by=_clean(served_by) or None,
-            written_tokens=written_tokens,
-            service_tier=_clean(text_of(get(body, "service_tier"))) or None,
-            effort=_clean(text_of(get(body, "reasoning", "effort") or get(body, "reasoning_effort"))) or None,
-            reasoning_tokens=count(reported, *REASONING_TOKENS),
-            used_no_tokens=not (usage.input_tokens or counts_tokens(reported)),
-        )
+        used.served_by = _clean(served_by) or None
+        used.service_tier = _clean(text_of(get(body, "service_tier"))) or None
+        used.effort = _clean(text_of(get(body, "reasoning", "effort") or get(body, "reasoning_effort"))) or None
+        return used
 
     def _broke_off(self, reading: Reading) -> bool:
         if not reading.finish:

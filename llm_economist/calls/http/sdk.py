@@ -7,7 +7,6 @@ import logging
 import os
 import re
 import ssl
-from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.parse import unquote, urlsplit
 
@@ -37,22 +36,6 @@ for _logger in ("httpx2", "openai._base_client"):  # they log each URL, which ma
 
 class _TooLarge(Exception):
     pass
-
-
-@dataclass
-class _Arrived:
-    response: httpx2.Response | None = None
-    content: bytearray = field(default_factory=bytearray)
-
-    def received(self) -> Received:
-        if self.response is None:
-            return Received()
-        return Received(self.response.extensions[REAL_STATUS], dict(self.response.headers.items()), bytes(self.content))
-
-    def in_part(self) -> Received:
-        """Part of an error is left out, since the rest may have said that it is of another kind."""
-        received = self.received()
-        return received if (received.status or 0) < 300 else Received()
 
 
 class SdkHttp:
@@ -87,25 +70,26 @@ class SdkHttp:
         # Each request leaves before the next is built. Their replies then come in turn, and do not wait to be read.
         async with self._turn:
             await asyncio.sleep(0)
-        arrived, was_ours = _Arrived(), _is_our_call.set(True)
+        response, content, was_ours = None, bytearray(), _is_our_call.set(True)
         try:
             async with asyncio.timeout(self._timeout) as deadline:
-                response = arrived.response = await self._send(self._urls[api], body)
-                await self._read(response, arrived.content, DIALECTS[api].last_event, deadline)
+                response = await self._send(self._urls[api], body)
+                await self._read(response, content, DIALECTS[api].last_event, deadline)
+            return _received(response, content)
         except _TooLarge:
             return Received(trouble=f"sent a body of over {MAX_BODY_BYTES // 2**20} MiB")
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            # Part of an error is left out, since the rest may have said that it is of another kind.
+            part = _received(response, content) if response and response.extensions[REAL_STATUS] < 300 else Received()
             if deadline.expired():
-                return arrived.in_part()._replace(timed_out=True)
+                return part._replace(timed_out=True)
             trouble, hint = self._describe(error)
-            return arrived.in_part()._replace(trouble=trouble, setup_hint=hint)
-        else:
-            return arrived.received()
+            return part._replace(trouble=trouble, setup_hint=hint)
         finally:
             _is_our_call.reset(was_ours)
-            arrived.content.clear()  # an error's traceback would keep it until the next collection
-            if arrived.response:
-                await arrived.response.aclose()
+            content.clear()  # an error's traceback would keep it until the next collection
+            if response:
+                await response.aclose()
 
     async def _send(self, url: str, body: bytes, redirects: int = 0) -> httpx2.Response:
         """A redirect is followed only if the request stays a POST, and its keys stay with the same server."""
@@ -162,6 +146,10 @@ class SdkHttp:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _received(response: httpx2.Response, content: bytearray) -> Received:
+    return Received(response.extensions[REAL_STATUS], dict(response.headers.items()), bytes(content))
 
 
 def _moved_within_the_server(response: httpx2.Response) -> str | None:

@@ -1,4 +1,4 @@
-"""Server-sent events."""
+"""Reads a body that came as server-sent events."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from llm_economist.calls.bodies import parse_json
 @dataclass
 class Stream:
     events: list[dict[str, Any]] = field(default_factory=list)
-    """Up to the first that cannot be read. What follows a lost piece is no whole reply."""
+    """The events end at the first that cannot be read. What follows a lost piece is no whole reply."""
     is_done: bool = False
     """Whether `[DONE]` came after them."""
     error: Any = None

@@ -38,8 +38,9 @@ class CommandTransport(Transport):
 
     descriptors_per_call = 3
 
-    def __init__(self, model: Model, words: list[str], named_from: Path) -> None:
+    def __init__(self, model: Model, words: list[str], named_from: Path, host: Host) -> None:
         self._model = model
+        self._host = host
         self._name = one_line(model.name)
         self._cwd = named_from if model.cwd else None
         self._reader = OutputReader(self._name, model.reply_field, "" if self._cwd else _SUGGEST_CWD)
@@ -51,9 +52,6 @@ class CommandTransport(Transport):
         # Files named from where the user stands must still be found from the episode's folder.
         arguments = (str(named_from / w) if not model.cwd and is_file(named_from / w) else w for w in words[1:])
         self._arguments = [str(named_from / program), *arguments]
-
-    def open(self, host: Host) -> None:
-        self._host = host
 
     async def send(self, call: Call) -> Completion:
         # Files, not pipes: a child that outlives the command would hold a pipe open.

@@ -16,7 +16,7 @@ def kill_group(group: int) -> None:
 
 
 def end_commands(commands: Commands) -> None:
-    """Ends them and all that they started, and removes their folders."""
+    """Ends the commands and all that they started, and removes their folders."""
     import psutil
 
     for group in commands.groups:

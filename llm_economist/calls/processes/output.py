@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from llm_economist.calls.bodies import REASONING_TOKENS, amount, count, get, is_zero, objects_in, text_of, usage_of
+from llm_economist.calls.bodies import amount, count, get, having_used, objects_in, text_of, token_counts
 from llm_economist.calls.call import Completion, Transient
 from llm_economist.calls.faults import Failure, error_type_in, failed, flaw_in_finish, with_flaw
 from llm_economist.secrets import hide
@@ -82,7 +82,7 @@ class OutputReader:
         return completion
 
     def _crashed(self, used: Completion, output: Output) -> Completion:
-        """Its text may be about anything that it did, so only a status that can be about nothing else is believed."""
+        """A crash's text may be about anything, so only a status that can be about nothing else is believed."""
         words = one_line(f"{hide(output.stdout)[-400:]} {hide(output.stderr)[-400:]}", 800)
         status = _status_in(words) if _status_in(words) in (401, 402, 429) else None
         said = f"{self.name} exited with status {output.status}: {words}"
@@ -128,7 +128,7 @@ def _holds_reply(message: Message, field: str) -> bool:
 
 
 def _reply_in(messages: Sequence[Message], field: str) -> str | None:
-    """The last, with the pieces before it if it was printed in pieces. None if there is none."""
+    """Returns the last reply, joined if it was printed in pieces, or None if there is none."""
     text = None
     for previous, message in zip([{}, *messages], messages, strict=False):
         if _holds_reply(message, field):
@@ -188,14 +188,10 @@ def _usage_in(message: Message) -> Any:
 
 
 def _used(messages: Sequence[Message]) -> Completion:
-    """The last figures that were printed, which are the totals."""
+    """The last figures that were printed are the totals."""
     reported = next(filter(None, map(_usage_in, reversed(messages))), None)
     cost = next((cost for message in reversed(messages) if (cost := amount(message, *_COSTS)) is not None), None)
-    usage, written_tokens = usage_of(reported)
-    return Completion(
-        "",
-        usage=replace(usage, cost_usd=cost),
-        written_tokens=written_tokens,
-        reasoning_tokens=count(reported, *REASONING_TOKENS),
-        used_no_tokens=not usage.input_tokens and is_zero(reported),
-    )
+    used = having_used(reported)
+    used.usage = replace(used.usage, cost_usd=cost)
+    used.used_no_tokens &= bool(token_counts(reported))  # unlike an endpoint, a command need not count them
+    return used

@@ -1,5 +1,6 @@
 """What each released format stored still opens whole. Never record these files again: add a folder."""
 
+import json
 import re
 import shutil
 
@@ -151,3 +152,13 @@ def test_a_folder_of_an_endpoint_and_a_command_resumes_and_pays_only_for_what_is
     for request in server.requests:
         assert request.is_chat == (api == "chat")
         assert request.body.keys() & {"temperature", "max_tokens"} == set()
+
+
+def test_a_limit_in_extra_body_outranks_the_default_that_an_old_check_holds(project, server):
+    folder = shutil.copytree(DATA / "stored/v2-endpoint", project.path / "run")
+    shutil.copytree(folder / "project", project.path, dirs_exist_ok=True)
+    manifest = read_json(folder / "run.json")
+    manifest["models"][0]["members"]["worker"]["extra_body"] = {"max_completion_tokens": 500}
+    project.write("run/run.json", json.dumps(manifest))
+    project.run("--econ-resume=run", "--econ-seeds=9", f"--econ-base-url={server.url}")
+    assert {request.body["max_completion_tokens"] for request in server.requests} == {500}

@@ -22,7 +22,7 @@ class Request:
     refused: Sequence[str]
 
     def output_format(self) -> dict[str, Any]:
-        """The schema with its name, as both APIs take it. Empty where the format has no schema."""
+        """Returns the schema with its name, as both APIs take it, or {} where the format has no schema."""
         if self.schema is None:
             return {}
         return {"name": "reply", "strict": can_be_strict(self.schema), "schema": self.schema}
@@ -47,7 +47,7 @@ class Dialect(ABC):
     default_limit: ClassVar[Parameters]
     """The limit on a reply's tokens, where the user has set none."""
     last_event: ClassVar[re.Pattern[bytes]]
-    """Found in a stream once it holds the whole reply."""
+    """This is found in a stream once that holds the whole reply."""
     parameter_names: ClassVar[Mapping[str, str]] = {}
     """The server's name for each parameter that it does not know by ours."""
 
