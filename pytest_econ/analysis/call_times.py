@@ -9,7 +9,7 @@ from pytest_econ.store.records import Record
 
 
 def call_seconds(records: Iterable[Record], share: float) -> float | None:
-    """The time within which this share of the calls were answered: 0.5 gives the median. None if none was timed."""
+    """Returns the time within which this share of the calls were answered, or None if none was timed."""
     calls = Counter[int]()
     for record in records:
         calls.update(record.call_times)

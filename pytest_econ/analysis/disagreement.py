@@ -15,7 +15,7 @@ LEAST_MOVE = 0.05  # in score
 WHOLE_SPAN = 0.9  # of a test's score, or of a cell's lift
 
 Tests = Sequence[tuple[Sequence[Record], Sequence[Record]]]
-"""For each test, its scored repeats in one run and in the other."""
+"""Each test has its scored repeats in one run and in the other."""
 
 
 def disagreement(tests: Tests) -> str | None:

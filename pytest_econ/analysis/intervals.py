@@ -20,7 +20,7 @@ def t_quantile(probability: float, degrees_of_freedom: float) -> float:
 
 
 def paired_error(differences: Sequence[float]) -> tuple[float, int]:
-    """The standard error of their mean, from their own spread, and its degrees of freedom. One gives no bound."""
+    """Returns the standard error of their mean, and its degrees of freedom. One gives no bound."""
     if len(differences) < 2:
         return math.inf, 1
     return float(np.std(differences, ddof=1)) / math.sqrt(len(differences)), len(differences) - 1

@@ -19,11 +19,11 @@ class Level(BaseModel):
     level: int
     answers: int
     answered: int
-    """How many of them could be used."""
+    """This many of them could be used."""
     score: float
     chance: float
     cut_off: int
-    """How many got no answer because the reply was cut off."""
+    """This many got no answer because the reply was cut off."""
 
     @property
     def lift(self) -> float:
@@ -103,7 +103,7 @@ def _about_cut_off(levels: Sequence[Level]) -> str:
 
 
 def _named(numbers: Sequence[int]) -> str:
-    """Such as "levels 1 to 4 and 6"."""
+    """Returns a phrase such as "levels 1 to 4 and 6"."""
     runs = grouped(enumerate(numbers), lambda pair: pair[1] - pair[0]).values()
     parts = []
     for run in runs:

@@ -18,13 +18,6 @@ FEWEST_FOR_A_CONSTANT = 8
 MinLift = float | Literal["none"] | None
 
 
-def lift_threshold(min_lift: MinLift, has_baseline: bool) -> float | None:
-    """A baseline takes the place of the default, but never of the user's."""
-    if min_lift is None:
-        return None if has_baseline else DEFAULT_LIFT
-    return None if min_lift == "none" else min_lift
-
-
 class Thresholds(NamedTuple):
     lift: float | None
     score: float | None
@@ -33,7 +26,10 @@ class Thresholds(NamedTuple):
 
     @classmethod
     def of(cls, min_lift: MinLift, min_score: float | None, has_baseline: bool) -> "Thresholds":
-        return cls(lift_threshold(min_lift, has_baseline), min_score, min_lift is None)
+        """A baseline takes the place of the default lift, but never of the user's."""
+        if min_lift is None:
+            return cls(None if has_baseline else DEFAULT_LIFT, min_score, is_default=True)
+        return cls(None if min_lift == "none" else min_lift, min_score, is_default=False)
 
     @classmethod
     def in_record(cls, record: Record) -> "Thresholds":
@@ -41,7 +37,7 @@ class Thresholds(NamedTuple):
 
 
 def with_outcome(record: Record, thresholds: Thresholds) -> Record:
-    """A scored record, with the outcome that these thresholds give it."""
+    """Returns the scored record with the outcome that these thresholds give it."""
     threshold, min_score, is_default = thresholds
     unanswered = _unanswered(record)
     shortfalls = [*map(str, record.breaches[:1]), *filter(None, [unanswered])]
@@ -108,7 +104,7 @@ def _short_in_new_cases(record: Record, needed: float) -> Iterator[str]:
 
 
 def why_never_a_pass(repeats: Sequence[Record]) -> str | None:
-    """What fails a test of these repeats, whatever it asserts."""
+    """Returns what fails a test of these repeats, whatever it asserts."""
     if breach := next((breach for record in repeats for breach in record.breaches), None):
         return f"{breach}\n{breach.prompt}"
     reasons = [reason for record in repeats if (reason := _unanswered(record))]

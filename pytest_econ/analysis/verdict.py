@@ -44,7 +44,7 @@ def _judge(gate: Gate, manifest: Manifest, records: Sequence[Record]) -> GateRes
 
 
 def cases_in_doubt(manifest: Manifest, result: GateResult, records: Sequence[Record]) -> set[CaseKey]:
-    """What one run must play to clear this result: what regressed, or everything if the rest regresses too.
+    """Returns what one run must play to clear this result: what regressed, or all if the rest regresses too.
 
     A cell that fell and lacks a test is in doubt as well, since that test alone is too small to show the drop.
     """
@@ -106,7 +106,7 @@ def _most_met(repeats: Sequence[Record]) -> bool:
 
 
 def unfinished(manifest: Manifest, records: Sequence[Record]) -> list[CaseKey]:
-    """The cases that lack some of their repeats, or the verdict of one of their tests."""
+    """Returns the cases that lack some of their repeats, or the verdict of one of their tests."""
     played, repeats = by_case(record for record in records if not record.confirms), manifest.repeats
     unjudged = {
         case

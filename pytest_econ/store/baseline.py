@@ -70,10 +70,10 @@ class BaselineEntry(BaselineTest, OfAKind):
     """This is empty for a script, which reads none."""
     sampling: Parameters
     served_by: list[str] | None = None
-    """The ids of the models that answered, if their server named them."""
+    """These are the ids of the models that answered, if their server named them."""
     usage: Spent | None = None
     recorded_with: Identity | None = None
-    """What differed from the model that a later, partial update recorded: its settings, or some of its files."""
+    """These are the settings and files that differed from those that a later, partial update recorded."""
 
     @classmethod
     def _class_for(cls, fields: Mapping[str, Any]) -> type["BaselineEntry"]:
@@ -194,7 +194,7 @@ class Baseline(BaseModel):
     """This and the three above are the `Identity` with which it was last recorded."""
     entries: list[SerializeAsAny[BaselineEntry]]
     failed: list[BaselineTest] = []
-    """The tests that did not pass when it was recorded. They are still played, and held to the default lift."""
+    """These tests did not pass when it was recorded. They are still played, and held to the default lift."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -217,16 +217,16 @@ class Baseline(BaseModel):
         """Entries from before a user's drill was edited are left out."""
         return [entry for entry in self._entries_named(cell) if not entry.is_outdated_for(cell)]
 
-    def failed_seeds(self, cell: Cell) -> set[int]:
-        return {test.seed for test in self.failed if test.key == key_of(cell, test.seed)}
+    def _failed_in(self, cell: Cell) -> list[BaselineTest]:
+        return [test for test in self.failed if test.key == key_of(cell, test.seed)]
 
     def seeds_for(self, cell: Cell) -> set[int]:
         """Returns the seeds that it holds a score for, and those that it lists as failed."""
-        return {entry.seed for entry in self.entries_for(cell)} | self.failed_seeds(cell)
+        return {test.seed for test in (*self.entries_for(cell), *self._failed_in(cell))}
 
     def narrowed_to(self, cells: Collection[Cell]) -> "Baseline":
         entries = [entry for cell in cells for entry in self.entries_for(cell)]
-        failed = [test for cell in cells for test in self.failed if test.key == key_of(cell, test.seed)]
+        failed = [test for cell in cells for test in self._failed_in(cell)]
         return self.model_copy(update={"entries": entries, "failed": failed})
 
     def identity_of(self, entry: BaselineEntry) -> Identity:

@@ -54,7 +54,7 @@ def ignore_in_git(folder: Path) -> None:
 
 
 def holds_paid_replies(folder: RunFolder) -> str | None:
-    """The objection to starting a new run in a folder."""
+    """Returns the objection to starting a new run in a folder."""
     if folder.has_journals() or any(record.usage.calls for record in folder.each_record() if folder.keeps_journals):
         return "holds a paid run; go on with --econ-resume, or choose another --econ-dir"
     return None

@@ -100,22 +100,22 @@ class GateResult(BaseModel):
     is_strict: bool = False
     changed_files: list[str] = []
     confirmed: int = 0
-    """Tests that looked low, were played twice more, and still did."""
+    """This many tests looked low, were played twice more, and still did."""
     cleared: int = 0
     unconfirmed: int = 0
-    """Tests that looked low in a replay that had no more repeats of them."""
+    """This many tests looked low in a replay that had no more repeats of them."""
     changes: list[str] = []
-    """Settings that differ from when the baseline was recorded."""
+    """These settings differ from when the baseline was recorded."""
     usage: list[UsageChange] = []
     cost_rises: list[CostRise] = []
     cost_failure: str | None = None
-    """Why `--econ-max-cost-rise` fails it."""
+    """This says why `--econ-max-cost-rise` fails it."""
     unchecked: str | None = None
-    """What was to be checked and could not be. That fails the gate, but is no regression."""
+    """This says what was to be checked and could not be. That fails the gate, but is no regression."""
     changed_cases: dict[str, dict[str, int]] = {}
     """This counts the cases of each changed table that were added, edited and removed."""
     not_compared: int = 0
-    """How many of the run's tests the baseline has no score for, or were skipped."""
+    """This many of the run's tests have no score in the baseline, or were skipped."""
 
     def model_post_init(self, context: object) -> None:
         if self.is_strict and not self.comparisons:

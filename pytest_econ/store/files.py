@@ -20,7 +20,7 @@ Stored = TypeVar("Stored", bound=BaseModel)
 def parse_stored(
     text: str, shape: type[Stored], where: str, version: int, upgrade: Callable[[dict[str, Any]], dict[str, Any]]
 ) -> Stored:
-    """JSON that this product wrote, in that `schema_version` or an earlier one."""
+    """Reads JSON that this product wrote, in that `schema_version` or an earlier one."""
     try:
         data = json.loads(text, object_pairs_hook=_without_duplicates)
         found = data.get("schema_version") if isinstance(data, dict) else None

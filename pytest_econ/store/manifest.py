@@ -124,7 +124,7 @@ class Manifest(BaseModel):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The choices, with the defaults of those that may be left out."""
+        """Returns the choices, with the defaults of those that may be left out."""
         implied = {name: getattr(self, name) for name in ("wording", "retries", "max_cost_rise", "failure_cost")}
         return self.choices | implied | {"commit": self.git and str(self.git)}
 
@@ -140,7 +140,7 @@ class Manifest(BaseModel):
         return [*(checked.usage for checked in self.checks.values()), *self.failed_checks]
 
     def cases_of(self, model: str) -> list[tuple[Cell, int]]:
-        """The cell and the seed of each test that is planned for it."""
+        """Returns the cell and the seed of each test that is planned for it."""
         return [(self.cells[case.cell], case.seed) for case in self.cases if case.model == model]
 
     def model(self, name: str) -> Model:

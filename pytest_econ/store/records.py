@@ -212,7 +212,7 @@ class Record(OfAKind):
 
     @property
     def answered_by(self) -> list[str]:
-        """The ids of the models that gave its replies, without the provider that a router sent them to."""
+        """Returns the ids of the models that gave its replies, without the provider that a router sent them to."""
         return sorted({served.partition(" via ")[0] for served in self.served_by})
 
     def priced_at(self, moment: datetime) -> Self:
@@ -224,7 +224,7 @@ class Record(OfAKind):
         return self.model_copy(update={"usage": usage, "known_cost_usd": known, "list_priced": []})
 
     def measures(self) -> dict[str, float]:
-        """The gated score and its named parts, of an episode that was scored."""
+        """Returns the gated score and its named parts, of an episode that was scored."""
         assert self.score is not None
         return {"score": self.score, **self.parts}
 

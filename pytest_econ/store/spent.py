@@ -14,7 +14,7 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Spent(BaseModel):
-    """Summed over its repeats. None is unknown."""
+    """The figures are summed over a test's repeats, and are None where they are unknown."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -26,7 +26,7 @@ class Spent(BaseModel):
     cost_usd: Amount | None = None
     list_priced: list[ListPriced] | None = None
     seconds: Amount | None = None
-    """The calls' times, added up."""
+    """This is the sum of the calls' times."""
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> Self:

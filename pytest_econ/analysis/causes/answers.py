@@ -71,7 +71,7 @@ def is_the_references(move: Move) -> bool:
 
 
 def given_text(record: ProblemRecord, situation: Situation) -> str:
-    """What the reply said, and what that was scored as if the two differ."""
+    """Returns what the reply said, and what that was scored as if the two differ."""
     if situation.answer is None:
         return "no usable answer"
     scored_as = situation.written(situation.answer)

@@ -53,13 +53,13 @@ def answers_in(records: Sequence[Record]) -> list[Answered]:
 
 
 def wrong_answers(records: Sequence[Record]) -> list[Answered]:
-    """Those with the commonest mistake first, and of those the worst."""
+    """Those with the commonest mistake come first, and of those the worst."""
     wrong = [one for one in answers_in(records) if one.mistake]
     return _ranked(wrong, Counter(one.mistake for one in wrong))
 
 
 def worsened_answers(records: Sequence[Record]) -> list[Answered]:
-    """Those that went from right to wrong, the mistake that grew most first. If none did, those that lost score."""
+    """Returns those that went from right to wrong, by the growth of their mistake, or else those that lost score."""
     if newly_wrong := gone_wrong(records):
         return _ranked(newly_wrong, _growth(newly_wrong, records))
     return sorted((one for one in answers_in(records) if one.loss > TOLERANCE_FLOOR), key=lambda one: -one.loss)
@@ -76,7 +76,7 @@ def cause_in_drill(records: Sequence[Record]) -> str | None:
 
 
 def change_in_drill(records: Sequence[Record]) -> str | None:
-    """For records that each have a baseline."""
+    """Each of the records must have a baseline."""
     everything, worsened = answers_in(records), worsened_answers(records)
     if not worsened:
         return None
@@ -103,7 +103,7 @@ def change_in_drill(records: Sequence[Record]) -> str | None:
 def _clauses_on(
     ranked: Sequence[Answered], pattern_among: Callable[[Sequence[Answered]], str], so_many: Callable[[int], str]
 ) -> list[str]:
-    """On the wrong answers and on the missing ones. The kind that ranks first is told first."""
+    """Returns clauses on the wrong answers and on the missing ones. The kind that ranks first is told first."""
     wrong = [one for one in ranked if one.mistake != UNANSWERED]
     unanswered = [one for one in ranked if one.mistake == UNANSWERED]
     clauses = [pattern_among(wrong), *_remarks_on(wrong)] if wrong else []
@@ -121,7 +121,7 @@ def _ranked(answers: Sequence[Answered], weights: Counter[str]) -> list[Answered
 
 
 def _reason(one: Answered) -> str | None:
-    """Why it got no answer."""
+    """Returns why it got no answer."""
     replies = one.situation.unusable_replies
     return commonest(replies) if replies and one.mistake == UNANSWERED else None
 
@@ -135,7 +135,7 @@ def mended(records: Sequence[Record]) -> list[Answered]:
 
 
 def _growth(gone_wrong: Sequence[Answered], records: Sequence[Record]) -> Counter[str]:
-    """How many of these answers each mistake accounts for.
+    """Counts how many of these answers each mistake accounts for.
 
     A noisy model makes its old mistakes in new places. So where the baseline counted its mistakes, none accounts for
     more answers than it has gained.
@@ -216,7 +216,7 @@ def _got_no_answer(unanswered: Sequence[Answered]) -> str:
 
 
 def _commonest_answer(answers: Sequence[Answered]) -> tuple[str, int]:
-    """Of those that are known to have been given. A match has one only if all its moves were the same."""
+    """Only answers that are known to have been given count. A match has one only if all its moves were the same."""
     given = (one for one in answers if one.situation.answer is not None and not lacks_given_answers(one.record))
     steady = (one for one in given if all(move.answer == one.situation.answer for move in one.situation.moves or ()))
     return next(iter(Counter(given_text(one.record, one.situation) for one in steady).most_common(1)), ("", 0))

@@ -12,18 +12,18 @@ NEARLY_PERFECT = 0.9  # in lift
 
 
 def cause_of(records: Sequence[Record]) -> str | None:
-    """For scored records of one model in one cell: over all their situations, or in the episode that went worst."""
+    """Says why one model scored as it did in one cell. The records must have scores."""
     return records[0].view.cause(records)
 
 
 def change_in(records: Sequence[Record]) -> str | None:
-    """What got worse in those records since the baseline. None if none of them scored lower."""
+    """Says what got worse in those records since the baseline, if any of them scored lower."""
     example = most_changed(records)
     return example.view.change(records, example) if example else None
 
 
 def causes_in_episode(record: Record) -> list[str]:
-    """For one scored record: what changed, and what else is wrong if that matters or is all there is."""
+    """Says what changed in a scored record, and what else is wrong if that matters or is all there is."""
     change, cause = change_in([record]), cause_of([record])
     if not change:
         was_there = "it scored no lower than in the baseline; " if record.baseline else ""
@@ -33,15 +33,15 @@ def causes_in_episode(record: Record) -> list[str]:
 
 
 def worst_of(records: Sequence[OwnRecord]) -> OwnRecord:
-    """The record that best shows `cause_of(records)`."""
-    showing = _with_same_mistake(records, [one.situation for one in wrong_answers(records)])
+    """Returns the record that best shows `cause_of(records)`."""
+    showing = _with_same_mistake(records, wrong_answers(records))
     return min(records, key=lambda r: (r.outcome != "failed", r.place not in showing, r.lift or 0))
 
 
 def most_changed(records: Sequence[Record]) -> Record | None:
-    """The record that best shows `change_in(records)`: the middle repeat of the seed that fell most."""
+    """Returns the record that best shows `change_in(records)`: the middle repeat of the seed that fell most."""
     paired = [record for record in records if record.baseline]
-    showing = _with_same_mistake(paired, [one.situation for one in worsened_answers(paired)])
+    showing = _with_same_mistake(paired, worsened_answers(paired))
     seeds = grouped(sorted(paired, key=_drop, reverse=True), lambda record: record.seed).values()
     middles = [repeats[(len(repeats) - 1) // 2].place for repeats in seeds]
     fallen = filter(has_fallen, paired)
@@ -80,7 +80,7 @@ def _drop(record: Record) -> float:
     return record.baseline.score - at_most(record.score, record.ceiling)
 
 
-def _with_same_mistake(records: Sequence[Record], ranked: Sequence[Situation]) -> set[tuple[str, str, int, int]]:
-    """The places of the records whose own most telling situation has the mistake of the first of these."""
-    firsts = {record.place: own[0][1] for record in records if (own := telling_situations(record))}
+def _with_same_mistake(records: Sequence[Record], ranked: Sequence[Answered]) -> set[tuple[str, str, int, int]]:
+    """Returns the places of the records whose own most telling situation has the mistake of the first of these."""
+    firsts = {record.place: own[0] for record in records if (own := telling_answers(record))}
     return {place for place, first in firsts.items() if ranked and first.mistake == ranked[0].mistake}

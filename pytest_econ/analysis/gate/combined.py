@@ -35,8 +35,7 @@ class Gate(BaseModel):
     changed_cases: dict[str, dict[str, int]]
     changes: list[str] = []
     changed_files: list[str] = []
-    lacks: list[str] = []
-    """The baseline does not hold these, so no change in them can be noticed."""
+    lacks_identity: bool = False
 
     @classmethod
     def of(cls, model: str, baseline: BaselineInForce, cases: Sequence[tuple[Cell, int]]) -> "Gate":
@@ -91,12 +90,8 @@ class Gate(BaseModel):
         found += differences(served, of_served_by(name for r in played for name in r.answered_by), Use.BASELINE)
         self.changes = list(dict.fromkeys(str(one) for one in found if not one.is_file))
         self.changed_files = sorted({one.key for one in found if one.is_file})
-        if kind_of(model).is_scripted:
-            return
-        if any(was.settings is None for was in baseline.identities(entries)):
-            self.lacks.append("the model's identity")
-        if any(entry.usage is None for entry in entries):
-            self.lacks.append("usage")
+        if not kind_of(model).is_scripted:
+            self.lacks_identity = any(was.settings is None for was in baseline.identities(entries))
 
     def may_confirm(self, cell: str, seed: int) -> bool:
         return self.covers(cell, seed) and self._gate_for((cell, seed)).judges_one_test()
@@ -145,9 +140,9 @@ class Gate(BaseModel):
             changes.append(first_few(self.changed_files, 10))
         if changes:
             notes.append(f"changed since it was recorded (it still applies): {'; '.join(changes)}")
-        if self.lacks:
+        if self.lacks_identity:
             notes.append(
-                f"it is from an earlier version and lacks {' and '.join(self.lacks)}, so a change there goes "
+                "it is from an earlier version and lacks the model's identity and usage, so a change there goes "
                 "unnoticed; record it again with --econ-update-baseline"
             )
         if self.uncovered:

@@ -19,7 +19,7 @@ ROUNDING = 1e-5  # a baseline keeps six digits of a cost
 LEAST_GROWTH = 1.01
 
 Pairs = Sequence[tuple[Spent, Spent]]
-"""For each test, what it used in the baseline and in this run."""
+"""Each test has what it used in the baseline and in this run."""
 
 
 class _Measure(NamedTuple):
@@ -101,7 +101,7 @@ def _tests_agree(before: Sequence[float], after: Sequence[float]) -> bool:
 
 
 def capped_amount(recorded: Sequence[Spent | None]) -> Literal["cost_usd", "tokens"] | None:
-    """What `--econ-max-cost-rise` compares with these entries: dollars, or tokens if they had no price."""
+    """Returns what `--econ-max-cost-rise` compares: dollars, or tokens if these entries had no price."""
     known = [one for one in recorded if one]
     if not known or len(known) < len(recorded):
         return None
@@ -112,7 +112,7 @@ def capped_amount(recorded: Sequence[Spent | None]) -> Literal["cost_usd", "toke
 
 
 def judge_cost(pairs: Sequence[tuple[Spent, Sequence[Record]]], most_percent: float) -> tuple[str | None, str | None]:
-    """Why the cost has regressed, and why it cannot be checked. At most one of the two is given."""
+    """Returns why the cost has regressed, and why it cannot be checked. At most one of the two is given."""
     recorded, played = [was for was, _ in pairs], [record for _, repeats in pairs for record in repeats]
     amount = capped_amount(recorded)
     if all(was.cost_usd == 0 for was in recorded) and any(map(_known_cost, played)):  # it used to be free

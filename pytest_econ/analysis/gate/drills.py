@@ -183,7 +183,7 @@ def _least(is_enough: Callable[[float], bool], most: float) -> float:
 
 
 def _moments(values: Floats) -> list[float]:
-    """The first four, about zero."""
+    """Returns the first four, about zero."""
     return list(np.vander(values, 5, increasing=True).mean(0)[1:].tolist())
 
 

@@ -120,3 +120,11 @@ def test_only_wrong_answers_are_counted_as_the_same():
     for right in record.situations[5:12]:
         right.answer = right.best = 0
     assert cause_of([record]) == "5 of 16 answers are wrong, and all of those are the same, 0"
+
+
+def test_a_drill_with_one_text_and_several_best_answers_is_pointed_out():
+    record = played_record("drill_brackets", 8, "oracle")
+    assert record.view.flaws([record]) == []
+    for situation in record.situations:
+        situation.prompt = "Your wage is {wage}."
+    assert "is the text an f-string?" in record.view.flaws([record])[0]

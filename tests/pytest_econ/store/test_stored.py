@@ -7,6 +7,9 @@ import shutil
 import pytest
 from project import DATA, read_json
 
+from pytest_econ.store.baseline import read_baseline
+from pytest_econ.store.folder import RunFolder
+
 
 @pytest.fixture(params=sorted((DATA / "stored").iterdir()), ids=lambda path: path.name)
 def stored(project, request):
@@ -162,3 +165,11 @@ def test_a_limit_in_extra_body_outranks_the_default_that_an_old_check_holds(proj
     project.write("run/run.json", json.dumps(manifest))
     project.run("--econ-resume=run", "--econ-seeds=9", f"--econ-base-url={server.url}")
     assert {request.body["max_completion_tokens"] for request in server.requests} == {500}
+
+
+def test_a_copy_of_a_baseline_opens_with_the_null_keys_of_other_kinds(tmp_path):
+    manifest, baseline = (read_json(DATA / "stored/v4" / name) for name in ("run.json", "baseline.json"))
+    nulls = dict.fromkeys(["situations", "digests", "ids", "payoffs", "unit"])
+    content = baseline | {"entries": [nulls | entry for entry in baseline["entries"]]}
+    (tmp_path / "run.json").write_text(json.dumps(manifest | {"baselines": {"m": {"name": "b", "content": content}}}))
+    assert RunFolder(tmp_path).read_manifest().baselines["m"].content == read_baseline(DATA / "stored/v4/baseline.json")
