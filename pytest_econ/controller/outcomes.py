@@ -144,7 +144,7 @@ class Outcomes:
         if case not in self._played:
             return earlier
         played, standing = self._played[case], dict(verdicts_on(earlier))
-        # One with no name is from the first release, and stands only while a test that may have given it is left out.
+        # A verdict that names no test stands only while a test that may have given it is left out.
         if case not in self._deselected:
             standing.pop("", None)
         return with_verdicts(played.records, standing | played.verdicts, played.reason)
