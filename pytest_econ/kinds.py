@@ -28,8 +28,10 @@ def _load() -> None:
 
 
 def all_views() -> list["View[Any]"]:
+    """They are in the order of the lines above, whichever was imported first, since gates and columns follow it."""
     _load()
-    return list(VIEWS.values())
+    places = {module: place for place, module in enumerate(_BUILT_IN)}
+    return sorted(VIEWS.values(), key=lambda view: places.get(type(view).__module__, len(places)))
 
 
 def view_of(kind: str) -> "View[Any]":
