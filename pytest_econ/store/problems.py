@@ -123,7 +123,9 @@ class ProblemEntry(BaselineEntry):
         return {"added": len(now.keys() - was.keys()), "edited": edited, "removed": len(was.keys() - now.keys())}
 
     def pairs_with(self, later: Self) -> bool:
-        return bool(self.ids) or are_same_digests(self.digests or (), later.digests or ())
+        if self.ids:  # a table is compared on the cases that are unchanged
+            return not set(self.digests or ()).isdisjoint(later.digests or ())
+        return are_same_digests(self.digests or (), later.digests or ())
 
     def places_of(self, situations: Sequence[Scored]) -> list[int | None]:
         """Returns the place of each of a run's situations in this entry. A table's may have moved."""

@@ -35,6 +35,15 @@ def answer(project, price, where="True"):
     project.write("agent.py", f"import right\ndef decide(turn):\n    return {rule}\n")
 
 
+def test_diff_compares_nothing_where_two_tables_share_no_case(shop):
+    shop.run(*TABLE, "--econ-dir=old")
+    change_rows(shop, lambda rows: [row.replace("SKU-", "SKU-99", 1) for row in rows])
+    shop.run(*TABLE, "--econ-dir=new")
+    printed = shop.cli("diff", "old", "new")[1]
+    assert "no score can be compared" in printed
+    assert "nan" not in printed
+
+
 def test_it_is_one_test_whatever_the_seeds_and_names_its_cases(shop):
     answer(shop, "'price']")
     result = shop.run(*TABLE, "--econ-seeds=1-5", "--econ-dir=run")
