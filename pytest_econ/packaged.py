@@ -20,7 +20,7 @@ def is_asked_for(config: pytest.Config) -> bool:
 
 
 def chooses_paths(config: pytest.Config) -> bool:
-    """Whether the command line says which files to collect, or which not to."""
+    """Tells whether the command line says which files to collect, or which not to."""
     ignores = any(word.startswith("--ignore") for word in sources.typed_arguments(config))
     return ignores or config.args_source is pytest.Config.ArgsSource.ARGS
 

@@ -64,8 +64,6 @@ def pytest_configure(config: pytest.Config) -> None:
         link = Link(channel.send)
         channel.setcallback(link.receive, endmarker=None)
     else:
-        sources.refuse_unknown_ini_keys(config)
-        sources.refuse_trailing_comments(config)
         entrance = gateway.Gateway(config)
         config.pluginmanager.register(entrance, "econ-gateway")
         link = entrance.local_link()

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,17 +56,6 @@ def from_project(config: pytest.Config) -> Texts:
 def _as_text(value: object, is_repeatable: bool) -> str | list[str]:
     items = [str(item) for item in value] if isinstance(value, list) else [str(value)]
     return [line for item in items for line in item.strip().splitlines()] if is_repeatable else ",".join(items)
-
-
-def refuse_trailing_comments(config: pytest.Config) -> None:
-    """An ini file takes a comment after a value for part of it."""
-    for key, value in {} if _is_toml(config) else _written_in_ini(config).items():
-        unquoted = re.sub(r""""[^"]*"|'[^']*'""", "", value)
-        if key in INI_KEYS and (comment := _COMMENT.search(unquoted)):
-            raise pytest.UsageError(
-                f"{key} in {config.inipath} ends in the comment {comment[1]!r}, which would be part of its value; "
-                "put the comment on a line of its own"
-            )
 
 
 def from_either(config: pytest.Config) -> Texts:
@@ -121,14 +110,23 @@ def refuse_moved_rootdir(config: pytest.Config) -> None:
                 )
 
 
-def refuse_unknown_ini_keys(config: pytest.Config) -> None:
-    """pytest at most warns of one, so a misspelt threshold would pass what should fail."""
+def mistakes_in_ini(config: pytest.Config) -> Iterator[str]:
+    """pytest at most warns of a misspelt key, and takes a comment after a value for part of it."""
     for key in [*_written_in_ini(config), *_overridden(config)]:
         plain = key.lower().replace("-", "_").lstrip("_")
         nearest = difflib.get_close_matches(plain, INI_KEYS, n=1, cutoff=0.8)
         if key not in INI_KEYS and (nearest or plain.startswith("econ_")) and not _is_registered(config, key):
             advice = f"did you mean {nearest[0]}?" if nearest else "`pytest --help` lists the keys"
-            raise pytest.UsageError(f"unknown ini key {key}; {advice}")
+            yield f"unknown ini key {key}; {advice}"
+    if _is_toml(config):
+        return
+    for key, value in _written_in_ini(config).items():
+        unquoted = re.sub(r""""[^"]*"|'[^']*'""", "", value)
+        if key in INI_KEYS and (comment := _COMMENT.search(unquoted)):
+            yield (
+                f"{key} in {config.inipath} ends in the comment {comment[1]!r}, which would be part of its value; "
+                "put the comment on a line of its own"
+            )
 
 
 def _overridden(config: pytest.Config) -> list[str]:

@@ -1,5 +1,6 @@
 """Commands for the user to copy: the one that was typed, less and plus a few options, and without secrets."""
 
+import argparse
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from pytest_econ.config.options import Later, flag, named
 from pytest_econ.config.resolve import shared_url
 from pytest_econ.config.settings import Settings
 from pytest_econ.config.sources import typed_arguments
+from pytest_econ.store.manifest import Manifest
 
 _IN_THE_FOLDER = (
     "resume",
@@ -42,6 +44,18 @@ def resume_command(config: pytest.Config, settings: Settings, folder: Path, new_
     dropped += [] if HIDDEN in (shared_url(settings.options) or "") else ["base_url"]
     caps = [f"{flag(name)}={cap}" for name, cap in new_caps.items()]
     return _command(config, settings, dropped, f"{flag('resume')}={shown(folder, config)}", *caps)
+
+
+def selecting_the_whole_run(command: str, config: pytest.Config, manifest: Manifest, keeps_paths: bool) -> str:
+    """Returns the command with every case of the run selected, and none that the run left to other shards."""
+    selection = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    selection.add_argument("-k", "--deselect")
+    dropped = {*_RERUNS, *(() if keeps_paths else config.option.file_or_dir)}
+    words = [word for word in selection.parse_known_args(shlex.split(command))[1] if word not in dropped]
+    if split_cells := {case.cell for case in manifest.deselected}:
+        names = (f"{case.cell}-seed{case.seed if case.cell in split_cells else ''}" for case in manifest.cases)
+        words += ["-k", " or ".join(dict.fromkeys(names))]
+    return shlex.join(words)
 
 
 def last_failed_command(config: pytest.Config, settings: Settings) -> str:

@@ -9,8 +9,9 @@ import pytest
 from llm_economist.text import counted, first_few, for_terminal
 from pytest_econ.analysis.causes.summary import change_in
 from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
-from pytest_econ.analysis.verdict import FAILED, has_failed, status_of
+from pytest_econ.analysis.verdict import has_failed
 from pytest_econ.controller import advice
+from pytest_econ.controller.junit import reports_of_a_failure
 from pytest_econ.controller.last_failed import LastFailed, how_to_clear
 from pytest_econ.controller.lifecycle import Run
 from pytest_econ.store.comparisons import GateResult
@@ -24,7 +25,7 @@ class ExtraTests:
     run: Run
 
     def report(self) -> list[str]:
-        """Gives the node ids of those that did not fail."""
+        """Returns the node ids of those that did not fail."""
         self.run.judge()
         messages = {GATE_TEST: self._from_gates(), EARLIER_TEST: list(self._from_earlier())}
         for test, lines in messages.items():
@@ -64,25 +65,18 @@ class ExtraTests:
             has_fallen = comparison.level == "cell" and comparison.difference < -TOLERANCE_FLOOR
             if has_fallen and gate.regressions and (cause := change_in(cells[comparison.subject])):
                 yield f"{comparison.subject}: {cause}"
-        yield f"why: {shlex.join(['pytest-econ', 'explain', advice.shown(self.run.folder.path, self.session.config)])}"
+        yield f"why: pytest-econ explain {shlex.quote(advice.shown(self.run.files.folder.path, self.session.config))}"
 
     def _from_earlier(self) -> Iterator[str]:
-        outcomes = self.run.outcomes
-        broken = [
-            own
-            for own in by_case(outcomes.carried()).values()
-            if not scored(own) and status_of(own, [], False) == FAILED
-        ]
-        for repeats in [*outcomes.earlier_failures(), *broken]:
+        for repeats in self.run.outcomes.earlier_failures():
             record = next((record for record in repeats if record.outcome != "passed"), repeats[0])
             yield f"{record.case} was not run again, and still counts as {record.outcome}: {record.reason}"
 
     def _fail(self, test: str, message: str) -> None:
-        hook, location = self.session.config.hook, ("pytest_econ", None, test.partition("::")[2])
+        hook, reports = self.session.config.hook, reports_of_a_failure(test, message)
         self.session.testscollected += 1
-        hook.pytest_runtest_logstart(nodeid=test, location=location)
-        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "passed", None, "setup"))
-        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "failed", message, "call"))
-        hook.pytest_runtest_logreport(report=pytest.TestReport(test, location, {}, "passed", None, "teardown"))
-        hook.pytest_runtest_logfinish(nodeid=test, location=location)
+        hook.pytest_runtest_logstart(nodeid=test, location=reports[0].location)
+        for report in reports:
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=test, location=reports[0].location)
         self.run.outcomes.tests[test] = "failed"

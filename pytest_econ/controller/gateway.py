@@ -6,16 +6,18 @@ worker a link, and loads the controller when the first one uses it.
 
 import os
 import re
+import sys
 import threading
 from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
 from pytest_econ import packaged
 from pytest_econ.config import sources
+from pytest_econ.controller.junit import fail_in_junit
 from pytest_econ.exchange.link import Link, Message, Peer
 from pytest_econ.imports import slow_imports
 
@@ -65,15 +67,19 @@ class Gateway:
         elif self._controller:
             self._controller.service.forget(peer)
 
-    def pytest_configure(self) -> None:
-        """Workers do not wait for this, since loading the controller takes half as long as starting them."""
-        if not self._config.getoption("tx", None):
-            self._check_typed_options()
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
-        if self._places and (sources.is_any_typed(self._config) or _is_our_suite(self._config)):
+        """Options are refused no sooner than this, since only a session that has started writes its JUnit file."""
+        if mistake := next(sources.mistakes_in_ini(self._config), None):
+            self._refuse(mistake)
+        if not self._places:
+            self._check_typed_options()
+        elif sources.is_any_typed(self._config) or _is_our_suite(self._config):
             self.controller().service.import_ahead()  # while the workers start, and not once they ask
+
+    def _refuse(self, reason: str) -> NoReturn:
+        self.why_nothing_ran = reason
+        raise pytest.UsageError(reason)
 
     def _check_typed_options(self) -> None:
         if sources.is_any_typed(self._config):
@@ -126,6 +132,11 @@ class Gateway:
             self._controller.judge_whole_run(session)
         return result
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if isinstance(error := sys.exception(), pytest.UsageError) and (self._controller or self.why_nothing_ran):
+            fail_in_junit(session, str(error))
+
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, exitstatus: int) -> None:
         if self._plan and exitstatus != pytest.ExitCode.USAGE_ERROR:
             for note in self._plan.notes:
@@ -135,7 +146,7 @@ class Gateway:
         config, plan = self._config, self._plan
         if plan and (plan.tests or plan.problem):
             if config.getoption("dist", "no") == "each":
-                raise pytest.UsageError("--dist=each would give one episode to every worker; use --dist=load")
+                self._refuse("--dist=each would give one episode to every worker; use --dist=load")
             remote = sum(map(_is_remote, self._places))
             self.controller().start(remote, has_local_workers=remote < len(self._places) or not remote)
             return
@@ -146,12 +157,12 @@ class Gateway:
         if typed is None and (sources.is_typed(config, "baseline") or self._has_skipped_a_gate()):
             typed = "--econ-baseline"
         if typed:
-            raise pytest.UsageError(
+            self._refuse(
                 f"{typed.partition('=')[0]}: no test that uses the episode fixture is selected; {self._why_none()}"
             )
 
     def _has_skipped_a_gate(self) -> bool:
-        """Whether a baseline is set, and the tests that it should judge are in a module that skipped itself."""
+        """Says whether a baseline is set, and the tests that it should judge are in a module that skipped itself."""
         is_left_out = re.search(r"\bnot\s+econ\b", self._config.option.markexpr)
         if is_left_out or "baseline" not in sources.from_either(self._config):
             return False
@@ -176,14 +187,14 @@ class Gateway:
 
 
 def auto_workers(config: pytest.Config, suggested: int) -> int:
-    """The count for `-n auto`, which is never above the one that xdist or the project suggests."""
+    """Returns the count for `-n auto`, which is never above the one that xdist or the project suggests."""
     if os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or not _is_our_suite(config):
         return suggested
     return min(suggested, MOST_WORKERS)
 
 
 def _is_our_suite(config: pytest.Config) -> bool:
-    """A guess, since xdist asks before anything is collected."""
+    """This is a guess, since xdist asks before anything is collected."""
     if config.args and {Path(path).name for path in config.args} <= {"pytest_econ", "test_cells.py"}:
         return True
     here = config.invocation_params.dir

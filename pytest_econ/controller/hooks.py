@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from llm_economist.errors import BudgetSpent, EconError, SetupError, Stopped
+from llm_economist.errors import EconError, SetupError, Stopped
 from llm_economist.players.kinds import kind_of
 from llm_economist.text import counted, for_terminal, printable
 from pytest_econ.analysis.verdict import WRONG_SETUP, status_of
@@ -16,6 +16,7 @@ from pytest_econ.controller import advice
 from pytest_econ.controller.console import Console
 from pytest_econ.controller.estimate import estimate
 from pytest_econ.controller.extra_tests import ExtraTests
+from pytest_econ.controller.junit import fail_in_junit
 from pytest_econ.controller.last_failed import LastFailed, how_to_clear
 from pytest_econ.controller.lifecycle import Run
 from pytest_econ.exchange.interrupts import shorten_traceback, treat_sigterm_as_interrupt
@@ -62,20 +63,23 @@ class Controller:
         config.pluginmanager.register(self, "econ-controller")
 
     def _begin(self, run: Run, plan: Plan) -> None:
-        self._run, self.service.opener = run, run.open
-        repeats, calls, played = run.settings.options.repeats, run.planned_calls(), {case.model for case in run.cases}
+        self._run = run
+        self.service.opener = run.preflight.start
+        cases = [case.key for case in plan.cases]
+        repeats, calls = run.settings.options.repeats, run.spending.planned_calls(cases)
+        played = {case.model for case in cases}
         self._header = [f"econ: {kind_of(model).describe()}" for model in run.settings.models if model.name in played]
-        where = advice.shown(run.folder.path, self._config)
+        where = advice.shown(run.files.folder.path, self._config)
         planned = f"{calls:,} calls planned" + (" before retries" if calls else "")
-        if further := run.most_further_calls():
+        if further := run.spending.most_further_calls(cases):
             planned += f" (and up to {further:,} more to confirm a drop or break a tie)"
-        self._header.append(f"econ: {counted(len(run.cases) * repeats, 'episode')}, {planned}, in {where}")
-        if calls >= LARGE_RUN_CALLS and len(run.cases) > 1 and plan.why_serial:
+        self._header.append(f"econ: {counted(len(cases) * repeats, 'episode')}, {planned}, in {where}")
+        if calls >= LARGE_RUN_CALLS and len(cases) > 1 and plan.why_serial:
             self._header.append(
                 f"econ: a process plays one test at a time, since {plan.why_serial}; -n 12 would start 12 of them"
             )
         if self._config.pluginmanager.has_plugin("terminalreporter"):
-            steps = repeats * sum(case.cell.steps for case in run.cases)
+            steps = repeats * sum(case.cell.steps for case in plan.cases)
             self._console = Console(self.service.tally, steps, calls)
             self.service.say = self._console.say
             self._config.add_cleanup(self._console.stop)
@@ -109,8 +113,8 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
-        if self._run and self._run.setup_failure:  # one line, not an error for each test
-            raise pytest.UsageError(for_terminal(str(self._run.setup_failure)))
+        if self._run and (failure := self._run.preflight.failure):  # one line, not an error for each test
+            raise pytest.UsageError(for_terminal(str(failure)))
         self._add_traceback(report)
         self._failures += report.failed
         if self._is_distributed and 0 < (self._config.option.maxfail or 0) <= self._failures:
@@ -147,10 +151,10 @@ class Controller:
             return
         halts = list(self.service.halts.values())
         self.service.abort()
-        run.cancel_opening()
+        run.preflight.cancel()
         if self._console:
             self._console.stop()
-        if run.setup_failure:
+        if run.preflight.failure:
             return
         notes = [f"stopped: {reason}" for reason in dict.fromkeys(map(str, halts))]
         try:
@@ -161,20 +165,20 @@ class Controller:
         session.exitstatus = status_of(
             run.outcomes.records(), run.manifest.gates, bool(run.missing()), halts, session.exitstatus
         )
-        new_caps = run.caps_to_finish() if any(isinstance(halt, BudgetSpent) for halt in halts) else {}
         last_failed = LastFailed(self._config, run)
         last_failed.save(self._passed_extra_tests)
         to_clear = how_to_clear(gate for gate in last_failed.of_this_run() if gate.has_failed)
         try:
             with slow_imports():  # the page's templates, and perhaps SciPy
-                report = run.report(session.exitstatus, notes, new_caps)
+                report = run.report(session.exitstatus, notes)
                 self._summary = terminal.summary_lines(report, self._config.getoption("verbose", 0) > 0, to_clear)
         except EconError as error:
             session.exitstatus = WRONG_SETUP
             self._summary = [*notes, f"ERROR: {error}", *to_clear]
             if run.is_unfinished():
-                command = advice.resume_command(self._config, run.settings, run.journals.path, new_caps)
-                self._summary.append(f"to go on: {command}")
+                self._summary.append(f"to go on: {run.resume_command()}")
+        if session.exitstatus:
+            fail_in_junit(session, "\n".join(for_terminal(printable(line)) for line in self._summary))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._summary:

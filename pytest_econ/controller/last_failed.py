@@ -71,7 +71,7 @@ class LastFailed:
         return bool(self._config.getoption("lf", False) or self._config.getoption("stepwise", False))
 
     def of_this_run(self) -> list[UnclearedGate]:
-        """The gates that this run was held to and has not cleared."""
+        """Returns the gates that this run was held to and has not cleared."""
         held_to = {(result.model, result.baseline) for result in self._run.manifest.gates}
         return [gate for gate in self._uncleared if (gate.model, gate.baseline) in held_to]
 
@@ -118,7 +118,7 @@ class LastFailed:
         return list(gates.values())
 
     def _is_replaced(self, gate: UnclearedGate, played: set[CaseKey]) -> bool:
-        """Whether this run recorded all its cases in that baseline, or compared them with it on replies no older."""
+        """Says whether this run recorded its cases in that baseline, or compared them with it on replies no older."""
         settings, manifest = self._run.settings, self._run.manifest
         if settings.options.update_baseline:
             path, recorded = settings.baseline_path(gate.model), recordable(self._run.outcomes.records())

@@ -1,4 +1,4 @@
-"""A run's manifest and its folder, new or continued."""
+"""Makes a run's manifest, new or continued, and refuses a run that could not be judged."""
 
 import functools
 import platform
@@ -13,7 +13,7 @@ from llm_economist.errors import SetupError
 from llm_economist.files import relative
 from llm_economist.problems.cells import has_source
 from llm_economist.problems.draws import give_draws
-from pytest_econ.config.options import RUNS_FOLDER
+from pytest_econ.analysis.verdict import gates_of
 from pytest_econ.config.resolve import stored_choices
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller.baselines import baselines_in_force
@@ -28,11 +28,13 @@ _PACKAGES = ("pytest-econ", "pytest", "numpy", "scipy", "aiohttp", "openai")
 
 def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None, folder: RunFolder) -> Manifest:
     """A resume's holds the whole run, and a replay's only what it plays."""
-    manifest, cases = earlier.model_copy(deep=True) if earlier else _blank(settings, folder), plan.cases
+    manifest = earlier.model_copy(deep=True) if earlier else _blank(settings, folder)
+    if settings.mode == "replay":
+        manifest.cases, manifest.shared = [], {}
     _add_draws(manifest, plan, is_replay=settings.mode == "replay")
     order = {cell: place for place, cell in enumerate(settings.options.cells)}
     for case in sorted(
-        cases, key=lambda case: order.get(case.sweep.cell if case.sweep else case.cell.name, len(order))
+        plan.cases, key=lambda case: order.get(case.sweep.cell if case.sweep else case.cell.name, len(order))
     ):
         if manifest.cells.setdefault(case.cell.name, case.cell) != case.cell:
             raise SetupError(f"the cell {case.cell.name} differs from another test's cell of that name; rename it")
@@ -40,8 +42,8 @@ def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None, folde
     manifest.choices = stored_choices(settings)
     manifest.failure_cost = settings.failure_cost
     manifest.models = [model.public() for model in settings.models]
-    manifest.cases = sorted({*(manifest.cases if settings.mode == "resume" else ()), *(case.key for case in cases)})
-    manifest.shared, tests_of = manifest.shared if settings.mode == "resume" else {}, Counter(plan.tests.values())
+    manifest.cases = sorted({*manifest.cases, *(case.key for case in plan.cases)})
+    tests_of = Counter(plan.tests.values())
     for test, case in plan.tests.items():
         if tests_of[case] > 1 and case.key not in manifest.shared.setdefault(plan.names[test], []):
             manifest.shared[plan.names[test]].append(case.key)
@@ -51,6 +53,7 @@ def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None, folde
     manifest.baselines = baselines_in_force(settings, manifest, earlier)
     if settings.options.replay:
         manifest.replay_of = relative(settings.options.replay, settings.root)
+    _refuse_unchecked_tests(settings, manifest, plan)
     return manifest
 
 
@@ -59,7 +62,8 @@ def _add_draws(manifest: Manifest, plan: Plan, is_replay: bool) -> None:
     games = {c.cell.code_name for c in plan.cases if has_source(c.cell) and c.cell.is_mended_in_a_resume}
     was, now = manifest.conditions(), of_cells(case.cell for case in plan.cases)
     for name, by_seed in plan.drills.items():
-        drawn, stored = of_draws(name, by_seed, plan.drill_samples.get(name)), manifest.drills.setdefault(name, {})
+        drawn = of_draws(name, by_seed, plan.drill_samples.get(name))
+        stored = manifest.drills.setdefault(name, {})
         if name not in games:
             now |= drawn
         elif differences(was, drawn, Use.RESUME):
@@ -70,11 +74,17 @@ def _add_draws(manifest: Manifest, plan: Plan, is_replay: bool) -> None:
     manifest.drill_samples |= plan.drill_samples
 
 
-def folder_for(settings: Settings) -> RunFolder:
-    options = settings.options
-    return RunFolder(
-        options.resume or options.dir or settings.root / RUNS_FOLDER / new_id("-replay" if options.replay else "")
-    )
+def _refuse_unchecked_tests(settings: Settings, manifest: Manifest, plan: Plan) -> None:
+    """Refuse a run in which some test could not fail."""
+    options, gates = settings.options, gates_of(manifest)
+    for case in plan.without_lift:
+        has_baseline = case.model in gates and gates[case.model].covers(case.cell, case.seed)
+        has_another_check = has_baseline or options.update_baseline or options.min_score is not None
+        if options.min_lift is not None or not has_another_check:
+            raise SetupError(
+                f"at this size, random play does as well as the oracle in {case.cell}, so it has no lift to check; "
+                "give it more tax years, or add --econ-min-score, a baseline or --econ-min-lift=none"
+            )
 
 
 def _blank(settings: Settings, folder: RunFolder) -> Manifest:

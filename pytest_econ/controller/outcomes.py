@@ -4,18 +4,19 @@ In a resume, what the folder already holds stands until the very test that found
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import pytest
 
-from llm_economist.text import one_line
-from pytest_econ.analysis.verdict import has_failed, verdicts_on, with_verdicts
+from llm_economist.text import first_few, one_line
+from pytest_econ.analysis.verdict import FAILED, has_failed, status_of, verdicts_on, with_verdicts
 from pytest_econ.config.settings import Settings
 from pytest_econ.exchange.messages import Payload, Plan
+from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import ReportedTest
-from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, grouped, most_passed
+from pytest_econ.store.records import CaseKey, Record, TestVerdict, by_case, grouped, most_passed, scored
 
 TestOutcome = Literal["passed", "failed", "error", "skipped"]
 
@@ -31,10 +32,7 @@ class _CaseOutcome:
 
 
 class Outcomes:
-    def __init__(
-        self, plan: Plan, settings: Settings, earlier: Sequence[Record], with_usage: Callable[[Record], Record]
-    ) -> None:
-        """`with_usage` reads from a record's journal what it used."""
+    def __init__(self, plan: Plan, settings: Settings, earlier: Sequence[Record], journals: RunFolder) -> None:
         self.tests: dict[str, TestOutcome] = {}
         self._xfailed: set[str] = set()
         self._plan = plan
@@ -42,13 +40,13 @@ class Outcomes:
         self._earlier = by_case(earlier)
         self._deselected = set(plan.deselected)
         self._tests_of = grouped(plan.tests, lambda test: plan.tests[test].key)
-        self._with_usage = with_usage
+        self._journals = journals
         self._reports: dict[str, list[pytest.TestReport]] = defaultdict(list)
         self._played: dict[CaseKey, _CaseOutcome] = {}
         self._played_and_skipped: dict[CaseKey, list[Record]] = {}
 
     def add(self, report: pytest.TestReport) -> list[Record]:
-        """The records that this report settles or changes, if it ends its test."""
+        """Returns the records that this report settles or changes, if it ends its test."""
         if (case := self._plan.tests.get(report.nodeid)) is None:
             return []
         if hasattr(report, "context") and not report.failed:  # only a subtest that fails decides for its test
@@ -72,8 +70,11 @@ class Outcomes:
             return self._add_skipped(report.nodeid, case.key, payload.records) if payload else []
         if payload is None:  # it crashed or timed out, or another fixture failed
             blanks = (case.blank_record(self._settings, n) for n in range(self._settings.options.repeats))
-            payload, outcome = Payload(records=list(map(self._with_usage, blanks))), "error"
-        played, name = self._played.setdefault(case.key, _CaseOutcome(payload.records)), self._plan.names[report.nodeid]
+            model = self._settings.model(case.model)
+            payload = Payload(records=[self._journals.with_recorded_usage(blank, model) for blank in blanks])
+            outcome = "error"
+        played = self._played.setdefault(case.key, _CaseOutcome(payload.records))
+        name = self._plan.names[report.nodeid]
         if outcome != "passed":
             played.reason = played.reason or reason or f"{name} failed"
         if outcome == "error":
@@ -94,14 +95,12 @@ class Outcomes:
         """Returns the records of the whole run."""
         return [record for case in {**self._earlier, **self._played} for record in self._records_of(case)]
 
-    def carried(self) -> list[Record]:
-        """Returns what the run holds that this session did not play."""
-        return [record for case, repeats in self._earlier.items() if case not in self._played for record in repeats]
-
     def earlier_failures(self) -> list[list[Record]]:
-        """The cases that fail though no test of this session failed for them."""
+        """Returns the cases that fail, or ended in an error, though no test of this session failed for them."""
         unnoticed = (case for case in self._earlier if case not in self._played or not self._played[case].reason)
-        return list(filter(has_failed, map(self._records_of, unnoticed)))
+        unscored = (own for case, own in self._earlier.items() if case not in self._played and not scored(own))
+        errors = [own for own in unscored if status_of(own, [], False) == FAILED and not has_failed(own)]
+        return [*filter(has_failed, map(self._records_of, unnoticed)), *errors]
 
     def reported(self) -> list[ReportedTest]:
         cases = {test: case.key for test, case in self._plan.tests.items()}
@@ -114,7 +113,7 @@ class Outcomes:
         return sorted(test for test in self._plan.tests if test not in self.tests)
 
     def tests_of(self, cases: Iterable[CaseKey]) -> set[str]:
-        """The node ids of this session's tests that have one of these cases and were not skipped."""
+        """Returns the node ids of this session's tests that have one of these cases and were not skipped."""
         return {test for case in cases for test in self._tests_of.get(case, ()) if self.tests.get(test) != "skipped"}
 
     def skipped(self) -> list[tuple[str, CaseKey]]:
@@ -123,16 +122,22 @@ class Outcomes:
         return [(plan.names[test], case.key) for test, case in plan.tests.items() if self.tests.get(test) == "skipped"]
 
     def unwanted(self) -> set[CaseKey]:
-        """The cases that are no part of the run, because each of their tests was skipped."""
+        """Returns the cases that are no part of the run, because each of their tests was skipped."""
         wanted = {case.key for test, case in self._plan.tests.items() if self.tests.get(test) != "skipped"}
         return {case for _, case in self.skipped()} - wanted - self._earlier.keys() - self._played.keys()
 
-    def played_and_skipped(self) -> list[Record]:
-        """The records that are no part of the run, because their tests skipped after they were given the episode."""
-        return [record for case in sorted(self.unwanted()) for record in self._played_and_skipped.get(case, ())]
+    def about_skipped(self) -> Iterator[str]:
+        """Yields a note if tests skipped once they had an episode that fell short, and no baseline judges it."""
+        hidden = [
+            f"{case} ({next(record.reason for record in repeats if record.outcome != 'passed')})"
+            for case in sorted(self.unwanted())
+            if (repeats := self._played_and_skipped.get(case)) and not most_passed(repeats)
+        ]
+        if hidden:
+            yield f"played, fell short and then skipped, so not counted: {first_few(hidden, 5)}"
 
     def will_be_reported(self, case: CaseKey) -> bool:
-        """Whether a test of this session ended in an error on it, or never ended."""
+        """Says whether a test of this session ended in an error on it, or never ended."""
         return any(self.tests.get(test, "error") == "error" for test in self._tests_of.get(case, ()))
 
     @property

@@ -1,31 +1,41 @@
-"""What is checked before any episode is paid for, and how the limits are shared out."""
+"""Loads the agents and checks the models when the first episode wants to play, so a skipped test needs no key."""
 
 import asyncio
-import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from concurrent.futures import Future
+from functools import partial
+from typing import NamedTuple
 
-from llm_economist.calls.call import Completion, Usage
-from llm_economist.calls.ledger import Budget, Ledger, Limit
-from llm_economist.calls.model import Checked, Model
-from llm_economist.calls.prices import priced
+import pytest
+
+from llm_economist.calls.call import Usage
+from llm_economist.calls.ledger import Ledger, Limit
+from llm_economist.calls.model import Checked
 from llm_economist.core.cell import Cell
 from llm_economist.core.questions import ROLES, Role
 from llm_economist.errors import EconError, SetupError, Stopped
-from llm_economist.players.check import Say, check
+from llm_economist.players.check import check
 from llm_economist.players.connections import Connections
 from llm_economist.players.kind import CalledKind
 from llm_economist.players.kinds import kind_of
-from llm_economist.signals import run_in_new_loop
+from llm_economist.threads import LoopThread, cancel_and_wait, in_daemon_thread
 from pytest_econ.analysis.verdict import gates_of
 from pytest_econ.config.settings import Settings
-from pytest_econ.exchange.messages import Case, Plan, Share
-from pytest_econ.store.manifest import Manifest
+from pytest_econ.controller import advice
+from pytest_econ.controller.files import RunFiles
+from pytest_econ.controller.outputs import FirstCallChanges
+from pytest_econ.controller.spending import Spending
+from pytest_econ.exchange.messages import Case, WorkerSetup
+from pytest_econ.exchange.service import ControllerService, OpenRun, as_econ_error
+from pytest_econ.imports import slow_imports
+from pytest_econ.reports.formats import dollars
+from pytest_econ.reports.writer import load_ahead
+
+CANCEL_SECONDS = 2
+FIRST_CALLS_SECONDS = 0.3  # to send them, after which the processor is free to load what the reports need
 
 
-@dataclass
-class Callee:
+class _Callee(NamedTuple):
     """A model that a run will call, with the cheapest cell and role in which to try it."""
 
     kind: CalledKind
@@ -33,110 +43,134 @@ class Callee:
     role: Role
 
 
-def callees_of(cases: Sequence[Case], settings: Settings) -> dict[str, Callee]:
-    found: dict[str, Callee] = {}
+def _callees_of(cases: Sequence[Case], settings: Settings) -> dict[str, _Callee]:
+    found: dict[str, _Callee] = {}
     for name, cell in sorted({(c.model, c.cell): 0 for c in cases}, key=lambda pair: sum(pair[1].calls.values())):
         for role in reversed(ROLES):
             if isinstance(kind := kind_of(settings.model(name)).seated(role), CalledKind) and cell.calls[role]:
-                found.setdefault(kind.model.name, Callee(kind, cell, role))
+                found.setdefault(kind.model.name, _Callee(kind, cell, role))
     return found
 
 
-@dataclass
 class Preflight:
-    """Checks models on the thread that calls `run`, until another thread cancels it."""
+    def __init__(
+        self, config: pytest.Config, service: ControllerService, files: RunFiles, spending: Spending, cases: list[Case]
+    ) -> None:
+        self._config = config
+        self._service = service
+        self._files = files
+        self._spending = spending
+        self._settings = spending.settings
+        self._manifest = spending.manifest
+        self._callees = {} if self._settings.mode == "replay" else _callees_of(cases, self._settings)
+        self._models = [callee.kind.model for callee in self._callees.values()]
+        self._load_failure: SetupError | None = None
+        self._thread: LoopThread | None = None
+        self.first_call = FirstCallChanges(self._settings.root)
+        self.failure: EconError | None = None
+        """This says why the run could not be opened. Only that reason is written then."""
+        spending.share(self._models)  # limits that cannot be shared are refused before any call
 
-    root: Path
-    wording: int
-    say: Say
-    failed_tries: list[Usage] = field(default_factory=list)
-    _cancelled: bool = False
-    _running: list[asyncio.Task[object]] = field(default_factory=list)
-
-    def run(self, callees: Mapping[str, Callee], budget: Budget) -> dict[str, Checked | EconError]:
-        """All at once. A wrong set-up ends the run; an outage or an empty account stops only that model."""
+    def load_agents(self) -> None:
+        """This must run on the main thread. A failure is kept until an episode wants to play."""
         try:
-            return run_in_new_loop(self._check_all(callees, budget)) if callees else {}
-        except asyncio.CancelledError:
-            raise Stopped("interrupted") from None
+            for callee in self._callees.values():
+                callee.kind.load(self._settings.root)
+        except SetupError as error:
+            self._load_failure = error
+
+    def start(self) -> Future[OpenRun]:
+        """The checks run on a thread of their own, since the workers' links must go on being served."""
+        if not self._config.pluginmanager.has_plugin("dsession"):  # under xdist they are loaded already
+            self.load_agents()
+        opened: Future[OpenRun] = Future()
+        self._thread = LoopThread("econ-check")
+        self._thread.submit(self._open_or_fail(opened))
+        return opened
 
     def cancel(self) -> None:
-        self._cancelled = True
-        for task in self._running:
-            with contextlib.suppress(RuntimeError):  # its loop is closed
-                task.get_loop().call_soon_threadsafe(task.cancel)
+        if self._thread:
+            self._thread.close(partial(asyncio.sleep, 0), CANCEL_SECONDS)
 
-    async def _check_all(self, callees: Mapping[str, Callee], budget: Budget) -> dict[str, Checked | EconError]:
-        ledger = Ledger({name: Limit(1, one.kind.model.requests_per_minute) for name, one in callees.items()}, budget)
-        connections = Connections(ledger, self.root, {name: one.kind.unchecked() for name, one in callees.items()})
-        checks = [asyncio.create_task(self._check(connections, callee)) for callee in callees.values()]
-        self._running += checks
+    async def _open_or_fail(self, opened: Future[OpenRun]) -> None:
         try:
-            if self._cancelled:
-                raise Stopped("interrupted")
-            return dict(zip(callees, await asyncio.gather(*checks), strict=True))
+            opened.set_result(await self._open())
+        except asyncio.CancelledError:
+            opened.set_exception(Stopped("interrupted"))
+        except Exception as error:
+            self.failure = as_econ_error(error)
+            opened.set_exception(error)
+        else:
+            if self._callees or self._config.pluginmanager.has_plugin("dsession"):  # or it has no time to spare
+                await asyncio.sleep(FIRST_CALLS_SECONDS)
+                await in_daemon_thread(slow_imports()(load_ahead))
+
+    async def _open(self) -> OpenRun:
+        manifest = self._manifest
+        if self._load_failure:
+            raise self._load_failure
+        for callee in self._callees.values():
+            callee.kind.require_secrets()
+        if unchecked := {name: callee for name, callee in self._callees.items() if name not in manifest.checks}:
+            await self._check_all(unchecked)
+            manifest.models = [model.public() for model in self.first_call.after_it(self._settings.models)]
+        for model in self._models:
+            if checked := manifest.checks.get(model.name):
+                self._spending.require_known_cost(model, checked.usage)
+        self._files.begin(manifest)
+        self._files.folder.write_manifest(manifest)
+
+        share = self._spending.share(self._models)
+        own = share.model_copy(deep=True)
+        ledger = Ledger(own.limits, own.budget)
+        for name in unchecked:
+            ledger.pace(name)
+        return OpenRun(self._worker_setup(), self._files.journals, ledger, share)
+
+    async def _check_all(self, callees: Mapping[str, _Callee]) -> None:
+        """A wrong set-up ends the run and leaves no totals, so its message says what was spent."""
+        limits = {name: Limit(1, callee.kind.model.requests_per_minute) for name, callee in callees.items()}
+        assumed = {name: callee.kind.unchecked() for name, callee in callees.items()}
+        connections = Connections(Ledger(limits, self._spending.budget()), self._settings.root, assumed)
+        failed_tries: list[Usage] = []
+        checks = [asyncio.create_task(self._check(callee, connections, failed_tries)) for callee in callees.values()]
+        try:
+            results = await asyncio.gather(*checks)
+        except SetupError as error:
+            if spent := sum(usage.cost_usd or 0 for usage in failed_tries):
+                raise SetupError(f"{error} (the tries that failed cost {dollars(spent)})") from None
+            raise
         finally:
-            for task in checks:
-                task.cancel()
-            await asyncio.gather(*checks, return_exceptions=True)
+            await cancel_and_wait(checks)
             await connections.close()
+        for usage in failed_tries:
+            self._manifest.failed_checks.append(usage)
+            self._service.tally.add(usage)
+        for name, result in zip(callees, results, strict=True):
+            if isinstance(result, Checked):
+                self._manifest.checks[name] = result
+                self._service.tally.add(result.usage)
+            else:  # it never starts unadapted
+                self._service.halt(result, name)
 
-    async def _check(self, connections: Connections, callee: Callee) -> Checked | EconError:
+    async def _check(self, callee: _Callee, connections: Connections, failed_tries: list[Usage]) -> Checked | EconError:
+        """An outage or an empty account stops only that model."""
+        kind, cell, role = callee
+        wording = self._settings.options.wording
         try:
-            return await check(
-                callee.kind, connections, callee.cell, callee.role, self.wording, self.say, self.failed_tries.append
-            )
+            return await check(kind, connections, cell, role, wording, self._service.say, failed_tries.append)
         except SetupError:
             raise
         except EconError as error:
             return error
 
-
-def usage_of_check(checked: Checked, model: Model) -> Usage:
-    """Returns the check's usage at the price that the model has now."""
-    return priced(Completion("", usage=checked.usage), model.price)
-
-
-def require_known_cost(model: Model, checked: Checked) -> None:
-    if usage_of_check(checked, model).cost_usd is None:
-        raise SetupError(
-            f"--econ-max-cost cannot hold, because what {model.name} costs at its server is unknown: give it a price "
-            "in econ.toml (per call, if it reports no tokens), or use --econ-max-calls"
+    def _worker_setup(self) -> WorkerSetup:
+        config, settings, checks = self._config, self._settings, self._manifest.checks
+        return WorkerSetup(
+            journals=str(self._files.journals.path),
+            shown_journals=advice.shown(self._files.journals.path, config),
+            shown_folder=advice.shown(self._files.folder.path, config),
+            checks={name: checks.get(name) or callee.unchecked() for name, callee in settings.callees().items()},
+            gates=gates_of(self._manifest),
+            rerun_commands={one.name: advice.rerun_command(config, settings, one.name) for one in settings.models},
         )
-
-
-def even_share(models: Sequence[Model], budget: Budget, spent: Budget, shares: int) -> Share:
-    """Returns one of `shares` equal parts of the limits and of the budget that is left."""
-    if tight := [model for model in models if model.max_concurrent < shares]:
-        raise SetupError(
-            f"{tight[0].name}: {tight[0].max_concurrent} calls in flight cannot be shared {shares} ways; "
-            "raise --econ-max-concurrent or use fewer remote workers"
-        )
-    others_last_calls = (shares - 1) * (spent.dearest_call or 0)  # each share may be passed by one call
-    return Share(
-        limits={
-            m.name: Limit(m.max_concurrent // shares, m.requests_per_minute and m.requests_per_minute / shares)
-            for m in models
-        },
-        budget=Budget(
-            max_calls=budget.max_calls and (budget.max_calls - spent.calls) // shares,
-            max_cost=budget.max_cost and (budget.max_cost - spent.cost - others_last_calls) / shares,
-            dearest_call=spent.dearest_call or None,  # a gateway may have had the check in its cache, for free
-        ),
-    )
-
-
-def refuse_unchecked_tests(settings: Settings, manifest: Manifest, plan: Plan) -> None:
-    """Refuse a run in which some test could not fail, or whose report would take the place of a baseline."""
-    options, gates = settings.options, gates_of(manifest)
-    for case in plan.without_lift:
-        has_baseline = case.model in gates and gates[case.model].covers(case.cell, case.seed)
-        has_another_check = has_baseline or options.update_baseline or options.min_score is not None
-        if options.min_lift is not None or not has_another_check:
-            raise SetupError(
-                f"at this size, random play does as well as the oracle in {case.cell}, so it has no lift to check; "
-                "give it more tax years, or add --econ-min-score, a baseline or --econ-min-lift=none"
-            )
-    baselines = {settings.baseline_path(model.name).resolve() for model in settings.models}
-    if options.json and options.json.resolve() in baselines:
-        raise SetupError(f"--econ-json names the baseline {options.json}; choose another file")

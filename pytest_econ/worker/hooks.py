@@ -149,7 +149,7 @@ class WorkerPlugin:
             raise pytest.fail.Exception(for_terminal(str(error)), pytrace=False) from None
         payload = item.stash[_PAYLOAD] = Payload(records=records)
         broken = next((record for record in records if record.outcome == "error"), None)
-        if broken and any(record.breaches for record in records):
+        if broken and _has_broken_a_rule(item):
             return None  # it has no score to give, and fails before its body runs
         if broken:
             message = str(broken.reason)
@@ -232,7 +232,7 @@ class WorkerPlugin:
         """A broken rule fails a test whatever it asserts, and so does a score that rests on too few answers."""
         records = item.stash[_PAYLOAD].records if _PAYLOAD in item.stash else []
         reason = why_never_a_pass(records)
-        if reason and any(record.breaches for record in records):
+        if reason and _has_broken_a_rule(item):
             pytest.fail(for_terminal(reason), pytrace=False)
         yield
         if reason:
@@ -241,9 +241,16 @@ class WorkerPlugin:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        if report.when == "call" and hasattr(report, "wasxfail") and _has_broken_a_rule(item):  # no mark excuses that
+            report.outcome = "failed"
+            del report.wasxfail
         if report.when == "setup" and (traceback := item.stash.get(_TRACEBACK, "")):
             report.econ_traceback = for_terminal(traceback)  # type: ignore[attr-defined]
         if report.when == "teardown" and _PAYLOAD in item.stash:
             report.econ_payload = item.stash[_PAYLOAD].model_dump_json()  # type: ignore[attr-defined]
             del item.stash[_PAYLOAD]
         return report
+
+
+def _has_broken_a_rule(item: pytest.Item) -> bool:
+    return _PAYLOAD in item.stash and any(record.breaches for record in item.stash[_PAYLOAD].records)

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from project import CHECKOUT, timeless
+from project import CHECKOUT, printed_command, timeless
 
 from llm_economist import Game, Number, Problem, Text, run_episode
 from llm_economist.problems import time_limit
@@ -129,6 +129,15 @@ def test_a_game_that_raises_on_an_odd_answer_is_mended_and_resumed_with_no_reply
     mended = shop.run("--econ-resume=run")
     assert {episode["outcome"] for episode in mended.episodes} == {"failed"}
     assert CALLS - 8 <= len(server.requests) - before <= CALLS - 8 + 1
+
+
+def test_after_an_edit_the_command_to_go_on_scores_the_tests_that_were_not_selected(shop):
+    shop.run(AGENT, *SHOP, "--econ-seeds=1,2", "--econ-min-lift=none", "--econ-dir=run")
+    edit(shop, "games.py", "    return profit", "    return profit + 1")
+    narrower = shop.run("--econ-resume=run", "-k", "seed1")
+    assert narrower.ret == 2
+    assert "-k" not in printed_command(narrower.text)
+    assert shop.run(*printed_command(narrower.text)).ret == 0
 
 
 @pytest.mark.parametrize(

@@ -373,3 +373,23 @@ def test_tests_of_one_name_in_two_folders_have_a_verdict_each(project):
         project.write(f"{folder}/__init__.py", "")
         project.write(f"{folder}/test_e.py", f"def test_e(episode): {body}")
     assert project.run("a", "b", *ONE, "--econ-dir=run").ret == project.run("b", "--econ-resume=run").ret == 1
+
+
+@pytest.mark.parametrize(
+    "narrowing",
+    [
+        ["-k", "seed1"],
+        ["-kseed1"],
+        ["test_cells.py::test_cell[workers_usfed-seed1]"],
+        ["--deselect", "test_cells.py::test_cell[workers_usfed-seed2]"],
+    ],
+)
+@pytest.mark.parametrize("first", [["--econ-seeds=1,2"], ["--econ-seeds=1-3", "-k", "not seed3"]])
+def test_the_command_after_a_narrower_resume_finishes_the_run_and_no_more(project, server, first, narrowing):
+    project.run(*server.options(), *ONE, *first, "--econ-dir=run", "--econ-max-calls=2")
+    if "--deselect" in narrowing:
+        narrowing = [*narrowing, "-k", "not seed3"]
+    narrower = project.run("--econ-resume=run", "--econ-max-calls=none", *narrowing)
+    assert narrower.ret == 2
+    assert project.run(*printed_command(narrower.text)).ret == 0
+    assert len(server.requests) == CHECK + 2 * CALLS_IN_ONE
