@@ -155,5 +155,8 @@ def _file_below(spec: ModuleSpec | None, inner: Sequence[str]) -> Path | None:
 
 
 def _file_of(module: object) -> str | None:
-    file = inspect.getattr_static(module, "__file__", None)  # a lazy module would load on a plain `getattr`
+    """A lazy module would load on a plain `getattr`. Looking without that is slow, and a process has thousands."""
+    file = (
+        vars(module).get("__file__") if type(module) is ModuleType else inspect.getattr_static(module, "__file__", None)
+    )
     return file if isinstance(file, str) else None

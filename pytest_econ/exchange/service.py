@@ -11,12 +11,14 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
 from llm_economist.calls.call import Usage
 from llm_economist.calls.ledger import Admission, Budget, Ledger
 from llm_economist.calls.model import Api
 from llm_economist.calls.processes.ending import end_commands
 from llm_economist.calls.transport import Commands, Received
-from llm_economist.errors import AgentError, EconError, GameError, Outage, Stopped, error_from, fault_of
+from llm_economist.errors import AgentError, EconError, GameError, Outage, Stopped, error_from, fault_of, first_mistake
 from llm_economist.lines import read_piece
 from llm_economist.problems.draws import difference_in_draws
 from pytest_econ.config.settings import Settings
@@ -131,9 +133,9 @@ class ControllerService:
 
     def on_plan(self, peer: Peer, plan: str) -> None:
         if self.planned is None:  # xdist checks that all workers collect the same
-            self.planned = Plan.model_validate_json(plan)
+            self.planned = _read_plan(plan)
         elif self.planned.drills:
-            other = Plan.model_validate_json(plan)
+            other = _read_plan(plan)
             difference = other.problem or difference_in_draws(self.planned.drills, other.drills)
             self.planned.problem = self.planned.problem or difference
 
@@ -258,6 +260,14 @@ class ControllerService:
     def _open(self) -> OpenRun:
         assert self._opening is not None, "a worker asks for its setup first"
         return self._opening.result()
+
+
+def _read_plan(text: str) -> Plan:
+    try:
+        return Plan.model_validate_json(text)
+    except ValidationError as error:
+        cause = ": ".join(first_mistake(error))
+        return Plan(problem=f"a worker's tests cannot be read ({cause}); give every machine the same release")
 
 
 def as_econ_error(error: BaseException) -> EconError:

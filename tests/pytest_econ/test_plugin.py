@@ -11,6 +11,7 @@ from loopback import after, at, completion, drop, error, response, steady
 from project import CALLS_IN_ONE, CALLS_IN_SMALL, CHECK, ONE, SMALL, assert_usage_error, printed_command, timeless
 
 import pytest_econ
+from pytest_econ.exchange.messages import Plan
 
 
 def test_the_default_run_passes_and_is_the_same_on_workers(project):
@@ -413,3 +414,8 @@ def test_a_temperature_of_none_can_be_swept_and_resumed(project, server):
 def test_a_commands_rerun_line_holds_the_url_that_was_typed(project, server):
     result = project.run(*server.options("""cmd:echo '{"LABOR": 0}'"""), *ONE, "--econ-timesteps=1")
     assert f"--econ-base-url={server.url}" in printed_command(result.text, "rerun")
+
+
+def test_a_plan_that_the_controller_cannot_read_is_named(project, monkeypatch):
+    monkeypatch.setattr(Plan, "model_dump_json", lambda plan: '{"tests": 3}')
+    assert_usage_error(project.run(*ONE), "a worker's tests cannot be read", "tests: ")
