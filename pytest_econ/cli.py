@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("seed", metavar="SEED", type=int)
     command.add_argument("--model", help="needed if the run has several")
     command.add_argument("--repeat", type=int, default=0, help="counted from 0 (default: 0)")
-    command.add_argument("--seat", type=seat, help="only this seat: planner, a worker's number, or its name in a game")
+    command.add_argument("--seat", help="only this seat: planner, a worker's number, or its name in a game")
     command.add_argument("--step", type=int, help="only this step, situation or move")
     command.add_argument("--match", type=int, help="only this match of a game")
 
@@ -97,7 +97,3 @@ def _parser() -> argparse.ArgumentParser:
 
 def run(text: str) -> StoredRun:
     return StoredRun(Path(text))
-
-
-def seat(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text

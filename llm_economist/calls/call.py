@@ -44,6 +44,10 @@ class Usage:
         sums: Iterable[Any] = map(_plus, self.figures(), other.figures())
         return Usage(*sums)
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        negated: Iterable[Any] = (figure and -figure for figure in other.figures())
+        return self + Usage(*negated)
+
     @property
     def tokens(self) -> int | None:
         return _plus(self.input_tokens, self.output_tokens)

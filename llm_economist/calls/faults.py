@@ -149,7 +149,7 @@ _MOST_SEARCHED_CHARS = 20_000
 
 
 @dataclass
-class Failure:
+class FailedReply:
     """What an endpoint or a command said in place of a reply."""
 
     said: str
@@ -190,7 +190,7 @@ def error_type_in(*holders: Any) -> str | None:
     return next((name for name in found if isinstance(name, str)), None)
 
 
-def failed(completion: Completion, failure: Failure) -> Completion:
+def failed(completion: Completion, failure: FailedReply) -> Completion:
     """Returns `completion`, which holds what the try used, with the fault or the flaw that the failure means."""
     outcome = _by_type(failure) or _stop_for_money_or_size(failure) or _flaw_of(failure) or _fault_by_status(failure)
     return with_flaw(completion, outcome) if isinstance(outcome, str) else replace(completion, fault=outcome)
@@ -225,7 +225,7 @@ def broke_off(finish: str) -> bool:
     return bool(_BROKEN_OFF.search(finish))
 
 
-def _by_type(failure: Failure) -> EconError | Transient | str | None:
+def _by_type(failure: FailedReply) -> EconError | Transient | str | None:
     """Some types settle what an error means, whatever else it says."""
     if failure.error_type in _VAGUE_TYPES:
         return None
@@ -236,7 +236,7 @@ def _by_type(failure: Failure) -> EconError | Transient | str | None:
     return _FLAW_OF_TYPE.get(failure.error_type or "")
 
 
-def _stop_for_money_or_size(failure: Failure) -> EconError | Transient | None:
+def _stop_for_money_or_size(failure: FailedReply) -> EconError | Transient | None:
     said, no_credit = failure.said, OutOfCredit(f"{failure.said}; add credit, then resume")
     if "in_flight_budget" in failure.codes:
         return Transient(said, failure.wait, throttled=True, if_it_lasts=no_credit, needs_other_calls=True)
@@ -253,7 +253,7 @@ def _stop_for_money_or_size(failure: Failure) -> EconError | Transient | None:
     return None
 
 
-def _is_spent_quota(failure: Failure) -> bool:
+def _is_spent_quota(failure: FailedReply) -> bool:
     """Whether it is a quota of a day or more. Google asks for a wait of seconds even then."""
     if _SPENT_QUOTA.search(f"{failure.words} {failure.error}"[:_MOST_SEARCHED_CHARS]):
         return True
@@ -262,7 +262,7 @@ def _is_spent_quota(failure: Failure) -> bool:
     return bool((_LONG_PERIOD if failure.status == 429 else _LONG_QUOTA).search(failure.everything))
 
 
-def _overflow(failure: Failure) -> SetupError:
+def _overflow(failure: FailedReply) -> SetupError:
     sizes = [f"{key}={size}" for key in ("n_prompt_tokens", "n_ctx") if (size := count(failure.error, key))]
     return SetupError(
         f"{' '.join([failure.said, *sizes])}; the prompt and the reply do not fit the context: give the server "
@@ -270,7 +270,7 @@ def _overflow(failure: Failure) -> SetupError:
     )
 
 
-def _flaw_of(failure: Failure) -> str | None:
+def _flaw_of(failure: FailedReply) -> str | None:
     if failure.error_type not in _VAGUE_TYPES or _ABOUT_THE_ACCOUNT.search(failure.codes):
         return None
     if get(failure.error, "metadata", "reasons") or get(failure.error, "metadata", "flagged_input"):
@@ -283,7 +283,7 @@ def _flaw_of(failure: Failure) -> str | None:
     return _first_found(_FLAWS_IN_CODES, failure.codes) or _first_found(_FLAWS_IN_WORDS, failure.everything)
 
 
-def _fault_by_status(failure: Failure) -> EconError | Transient:
+def _fault_by_status(failure: FailedReply) -> EconError | Transient:
     said, status, everything = failure.said, failure.status, failure.everything
     if status is None and _BAD_KEY.search(everything):
         status = 401

@@ -46,7 +46,7 @@ class Question(ABC):
 
     @abstractmethod
     def conversation(self, seat: int) -> Hashable:
-        """The same for all the questions that one person hears, who may remember them."""
+        """Returns the same value for all the questions that one person hears, who may remember them."""
 
     def topic(self, seat: int) -> Hashable:
         """Of the questions with one topic, a report quotes only the last."""

@@ -27,7 +27,7 @@ class Scenario(ABC):
 
     @abstractmethod
     def play(self, on_step: Callable[[Any], None] = lambda step: None) -> Asking[Played]:
-        """A new play of it."""
+        """Starts a new play of the scenario."""
 
     @abstractmethod
     def prompter(self, wording: int) -> Prompter:

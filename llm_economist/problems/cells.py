@@ -1,16 +1,18 @@
 """The cells that are made of problems."""
 
 import itertools
+import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from statistics import fmean
 from typing import Any, ClassVar, Literal, Self, TypeGuard
 
 from pydantic import model_validator
 
 from llm_economist.core.cell import Cell
-from llm_economist.core.questions import Role
+from llm_economist.core.questions import ROLES, Role
 from llm_economist.core.scenario import Scenario
 from llm_economist.errors import SetupError
 from llm_economist.problems.checking import checked_problems
@@ -54,7 +56,7 @@ class ProblemCell(Cell):
         return self.own.mistakes
 
     def digests(self, seed: int) -> list[str] | None:
-        """None for a built-in drill, and for a seed that the run does not play."""
+        """Returns None for a built-in drill, and for a seed that the run does not play."""
         return [one.digest for one in self.source.stored[seed]] if self.source and seed in self.source.stored else None
 
     def example(self, number: int = 0) -> Scenario:
@@ -150,10 +152,16 @@ class GameCell(ProblemCell):
         return {"game": self.game}
 
     def round_sizes(self) -> Counter[tuple[int, int]]:
-        """These are the reference's in the first seed that was drawn. A player's matches may be longer or shorter."""
-        matches = next(iter(self.source.stored.values()))
+        """These are the reference's, as a mean over the seeds. A player's matches may be longer or shorter."""
+        matches, seeds = [match for own in self.source.stored.values() for match in own], len(self.source.stored)
         rounds = itertools.zip_longest(*(match.seats for match in matches), fillvalue=0)
-        return Counter(_round_of(self.source.seat, sum(seats)) for seats in rounds)
+        return Counter(_round_of(self.source.seat, math.ceil(sum(seats) / seeds)) for seats in rounds)
+
+    @property
+    def calls(self) -> dict[Role, int]:
+        """Each round's mean is rounded up, so their sum would be too high."""
+        moves = fmean(sum(sum(match.seats) for match in own) for own in self.source.stored.values())
+        return dict.fromkeys(ROLES, 0) | {self.source.seat: math.ceil(moves)}
 
     def checked(self, seeds: Sequence[int]) -> Iterator[tuple[int, Sequence[Any], list[Stored]]]:
         return checked_matches(self.source.code, seeds)

@@ -7,11 +7,12 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from llm_economist.core.answers import AnswerType, written
+from llm_economist.core.answers import AnswerType
 from llm_economist.core.fields import Fields
 from llm_economist.core.unusable import Unusable
 from llm_economist.core.yardstick import MIN_SPAN
 from llm_economist.errors import SetupError
+from llm_economist.problems.constants import ways_to_give_the_best
 from llm_economist.problems.digests import digest_of, digest_with_scoring, trial_answers
 from llm_economist.problems.drawing import each_problem, place_of
 from llm_economist.problems.faults import NOT_REPEATABLE, CodeFault, blaming
@@ -27,8 +28,8 @@ FEWEST_TO_JUDGE = 12  # fewer situations may share a best answer by luck
 
 
 def checked_problems(code: Drill | Cases, seeds: Sequence[int]) -> Iterator[tuple[int, list[Problem], list[Stored]]]:
-    """For each seed, its problems and their plain copies."""
-    characters, bests = 0, list[str]()
+    """Yields each seed with its problems and their plain copies."""
+    characters, bests = 0, list[set[str]]()
     for seed in seeds:
         problems, stored = [], list[Stored]()
         for number, problem in enumerate(_each_in_time(code, seed)):
@@ -41,10 +42,11 @@ def checked_problems(code: Drill | Cases, seeds: Sequence[int]) -> Iterator[tupl
             raise SetupError(f"{code.name}, seed {seed}: random answers score 1, so no agent could fail it")
         if isinstance(code, Drill) and seed == seeds[0]:
             _require_same_again(code, seed, problems)
-        bests += [written(problem.best) for problem in problems]
+        bests += map(ways_to_give_the_best, problems)
         yield seed, problems, stored
-    if isinstance(code, Drill) and len(bests) >= FEWEST_TO_JUDGE and len(set(bests)) == 1:
-        _refuse_if_redrawn_to_one_answer(code, seeds, bests[0])
+    if isinstance(code, Drill) and len(bests) >= FEWEST_TO_JUDGE:
+        for best in sorted(set.intersection(*bests)):
+            _refuse_if_redrawn_to_one_answer(code, seeds, best)
 
 
 def require_room(code: Code, characters: int) -> None:
@@ -113,7 +115,7 @@ def _require_same_again(drill: Drill, seed: int, problems: Sequence[Problem]) ->
 
 def _refuse_if_redrawn_to_one_answer(drill: Drill, seeds: Sequence[int], best: str) -> None:
     as_first_drawn = (problem for seed in seeds for problem in _each_in_time(replace(drill, redraw=False), seed))
-    if drill.redraw and any(written(problem.best) != best for problem in as_first_drawn):
+    if drill.redraw and any(best not in ways_to_give_the_best(problem) for problem in as_first_drawn):
         raise SetupError(
             f"the drill {drill.name}: the best answer is always {best}, so an agent that always gives it would pass. "
             "Each problem with another one was drawn again, since a named mistake got it right; give the drill "

@@ -6,6 +6,7 @@ from typing import Any
 from llm_economist.core.answers import AnswerType, Number, Numbers
 from llm_economist.core.fields import Fields
 from llm_economist.core.numbers import stream
+from llm_economist.problems.drawing import MOST_FOR_A_MISTAKE
 from llm_economist.problems.problem import Problem
 from llm_economist.text import digest
 
@@ -38,7 +39,10 @@ def digest_with_scoring(problem: Problem) -> str:
         [round(problem.score_of(answer), 5), problem.payoff_of(answer), problem.rules_broken_by(answer)]
         for answer in trial_answers(problem)
     ]
-    return digest_of(problem) + rounded_digest(judged, sorted(problem.never), problem.id)
+    # No trial answer need be a mistake's. Only those that score well count, so that naming a new mistake is no edit.
+    scores = (problem.score_of(as_read(problem, wrong)) for wrong in problem.mistakes.values())
+    rewarded = sorted(round(score, 5) for score in scores if score > MOST_FOR_A_MISTAKE) if problem.score else []
+    return digest_of(problem) + rounded_digest(judged, sorted(problem.never), problem.id, *rewarded)
 
 
 def trial_answers(problem: Problem) -> list[Any]:

@@ -1,12 +1,15 @@
 """Gives the cells of a run what their code draws, in the process that has the code and in those that do not."""
 
+import contextlib
 from collections.abc import Iterable, Sequence
 
 from llm_economist.core.cell import Cell
 from llm_economist.errors import SetupError
 from llm_economist.problems.cells import ProblemCell, code_of, has_source
+from llm_economist.problems.digests import identity_of
 from llm_economist.problems.faults import NOT_REPEATABLE
 from llm_economist.problems.kinds import Code
+from llm_economist.problems.problem import Problem
 from llm_economist.problems.stored import StoredDraws
 
 SAMPLE_SEED = 0
@@ -34,16 +37,17 @@ def draw_and_check(cases: Sequence[tuple[Cell, int]]) -> StoredDraws:
     return draws
 
 
-def draw_samples(cells: Iterable[Cell]) -> dict[str, list[str]]:
-    """Returns the digests of what each cell's code draws on a seed that does not depend on the run."""
-    samples = {}
+def draw_samples(cells: Iterable[Cell]) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """Returns the digests and the identities of what each cell's code draws on a seed that no run changes."""
+    digests, identities = {}, {}
     for name, cell in {cell.code_name: cell for cell in cells if has_source(cell)}.items():
-        try:
-            stored = cell.own.stored.get(SAMPLE_SEED) or next(cell.checked([SAMPLE_SEED]))[2]
-        except SetupError:  # a fault on a seed that nobody asked for must not stop the run
-            stored = []
-        samples[name] = [one.digest for one in stored]
-    return samples
+        drawn, stored = cell.own.drawn.get(SAMPLE_SEED, ()), cell.own.stored.get(SAMPLE_SEED, ())
+        if not stored:
+            with contextlib.suppress(SetupError):  # a fault on a seed that nobody asked for must not stop the run
+                _, drawn, stored = next(cell.checked([SAMPLE_SEED]))
+            identities[name] = [identity_of(one) if isinstance(one, Problem) else one.identity for one in drawn]
+        digests[name] = [one.digest for one in stored]
+    return digests, identities
 
 
 def give_draws(cells: Iterable[Cell], draws: StoredDraws) -> None:

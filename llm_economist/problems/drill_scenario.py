@@ -65,7 +65,7 @@ class DrillScenario(ProblemScenario):
                 Constant(answer, fmean(_score_if_valid(problem, policy(problem)) for problem in self.problems))
                 for answer, policy in constant_policies(self.problems).items()
             ]
-        return max(found, key=lambda constant: constant.score)
+        return max(found, key=lambda constant: constant.score, default=None)
 
     def _place_of(self, question: ProblemQuestion) -> str:
         return f"the drill {self.cell.name}, seed {self.seed}, {question.place(0)}"

@@ -4,7 +4,7 @@ That finds its faults, and gives each match the payoffs between which a player i
 """
 
 import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from llm_economist.problems.match import ONLY_SEAT, Match, random_move, with_who
 from llm_economist.problems.problem import Problem
 from llm_economist.problems.stored import Stored, StoredMatch, StoredProblem
 
-MATCHES_FOR_THE_SCALE = 100
+MATCHES_FOR_THE_SCALE, MATCHES_PLAYED_AGAIN = 100, 2
 RANDOM_PLAY = "random play"
 
 
@@ -42,13 +42,13 @@ def new_match(game: Game, seed: int, number: int, error_type: type[EconError] = 
 
 
 def checked_matches(game: Game, seeds: Sequence[int]) -> Iterator[tuple[int, list[DrawnMatch], list[Stored]]]:
-    """For each seed, its matches and their plain copies."""
+    """Yields each seed with its matches and their plain copies."""
     if not game.mistakes and game.scale is None:
         raise SetupError(
             f"the game {game.name} has neither a mistake nor a scale, so nothing says which payoff scores 0; give it "
             "mistakes=, or scale= the shortfall that should"
         )
-    characters = 0
+    characters, leads = 0, defaultdict[str, float](float)
     for seed in seeds:
         drawn, stored, courses = [], list[Stored](), []
         for number in range(game.matches):
@@ -57,6 +57,10 @@ def checked_matches(game: Game, seeds: Sequence[int]) -> Iterator[tuple[int, lis
                 name: new_match(game, seed, number).play_out(policy)
                 for name, policy in _foolish(game, seed, number).items()
             }
+            for name, match in foolish.items():
+                leads[name] += (reference.payoff or 0) - (match.payoff or 0)
+            if seed == seeds[0] and number < MATCHES_PLAYED_AGAIN:
+                _require_same_again(game, seed, number, foolish)
             characters += sum(len(question.problem.text) + len(question.data) for question, _ in reference.made)
             require_room(game, characters)
             courses.append(_course(reference))
@@ -68,6 +72,15 @@ def checked_matches(game: Game, seeds: Sequence[int]) -> Iterator[tuple[int, lis
         if seed == seeds[0]:
             _require_same_side_by_side(game, seed, courses)
         yield seed, drawn, stored
+    if min(leads.values()) <= 0:  # a game that states its scale is otherwise spared these matches
+        _least_shortfall(game)
+
+
+def _require_same_again(game: Game, seed: int, number: int, foolish: Mapping[str, Match]) -> None:
+    """They reach parts of the game that the reference does not."""
+    for name, policy in _foolish(game, seed, number).items():
+        if _course(new_match(game, seed, number).play_out(policy)) != _course(foolish[name]):
+            raise SetupError(f"the game {game.name}, seed {seed}, match {number}, under {name}: {NOT_REPEATABLE}")
 
 
 def _require_same_side_by_side(game: Game, seed: int, courses: Sequence[str]) -> None:
@@ -84,11 +97,13 @@ def _require_same_side_by_side(game: Game, seed: int, courses: Sequence[str]) ->
             )
 
 
-@functools.cache
 def scale_of(game: Game) -> float:
-    """The default is the smallest mean shortfall of a foolish player, over matches that no run's seeds change."""
-    if game.scale is not None:
-        return float(game.scale)
+    return _least_shortfall(game) if game.scale is None else float(game.scale)
+
+
+@functools.cache
+def _least_shortfall(game: Game) -> float:
+    """Returns the smallest mean shortfall of a foolish player, over matches that no run's seeds change."""
     shortfalls, size = dict.fromkeys(_foolish(game, 0, 0), 0.0), 0.0
     for place in range(MATCHES_FOR_THE_SCALE):
         best = _match_for_the_scale(game, place).play_out(_reference).payoff or 0
@@ -99,8 +114,8 @@ def scale_of(game: Game) -> float:
     if shortfalls[name] <= 1e-9 * size:
         who = name if name == RANDOM_PLAY else f"the mistake {name}"
         raise SetupError(
-            f"the game {game.name}: {who} does as well as the reference over {MATCHES_FOR_THE_SCALE} matches, so the "
-            "game could not tell them apart; mend `best` or the mistake, or give the game a scale"
+            f"the game {game.name}: {who} does as well as the reference, or better, over {MATCHES_FOR_THE_SCALE} "
+            "matches, so it would pass; mend `best`, the mistake or the payoff, of which more is better"
         )
     return float(f"{shortfalls[name] / MATCHES_FOR_THE_SCALE:.6g}")
 

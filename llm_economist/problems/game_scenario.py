@@ -4,9 +4,11 @@ import contextlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
+from llm_economist.core.answers import Answer
 from llm_economist.core.cell import Cell
 from llm_economist.core.numbers import stream
 from llm_economist.core.questions import PLANNER, Asking, Question, Script
@@ -18,6 +20,7 @@ from llm_economist.problems.digests import as_read
 from llm_economist.problems.game_checking import DrawnMatch, new_match
 from llm_economist.problems.kinds import Game
 from llm_economist.problems.match import ONLY_SEAT, Match, MoveQuestion, random_move, with_whole_numbers
+from llm_economist.problems.problem import Problem
 from llm_economist.problems.questions import ProblemScenario
 from llm_economist.problems.results import OTHER, RIGHT, UNANSWERED, Move, Situation
 from llm_economist.problems.source import Source
@@ -41,8 +44,24 @@ class GameScenario(ProblemScenario):
             answers = iter((yield [question for match in live for question in match.asked]))
             for match in live:
                 match.go_on([next(answers)[0] for _ in match.asked])
-        situations = list(map(_marked, matches, self._source.drawn[self.seed], self.digests))
+        situations = list(map(self._situation_of, range(len(matches)), matches))
         return self.result(situations, _decisions(matches), [breach for match in matches for breach in match.breaches])
+
+    def _situation_of(self, number: int, match: Match) -> Situation:
+        drawn: DrawnMatch = self._source.drawn[self.seed][number]
+        if match.payoff is None:
+            drawn = drawn._replace(score_of_silence=min(self._scores_if_played_on(number, match, drawn)))
+        return _marked(match, drawn, self._stored[number].digest)
+
+    def _scores_if_played_on(self, number: int, match: Match, drawn: DrawnMatch) -> Iterator[float]:
+        """Silence must not undo the moves that were made, so the reference and each mistake finish the match too."""
+        yield drawn.score_of_silence
+        if not any(answer.usable for _, answer in match.made):
+            return
+        for mistake in (None, *self._game.mistakes):
+            policy = partial(_given_or_else, iter([answer for _, answer in match.made]), mistake)
+            with contextlib.suppress(GameError):  # it may not take a script's move after the player's
+                yield drawn.score_of(new_match(self._game, self.seed, number, GameError).play_out(policy).payoff or 0)
 
     def rehearsal(self, script: Script) -> Iterator[Question]:
         """It needs no code. A match's first problem stands for the first half of its moves, its last for the rest."""
@@ -76,6 +95,11 @@ class GameScenario(ProblemScenario):
 
     def _played_by(self, policy: Policy, number: int) -> Match:
         return new_match(self._game, self.seed, number, GameError).play_out(lambda p: as_read(p, policy(p)))
+
+
+def _given_or_else(given: Iterator[Answer], mistake: str | None, problem: Problem) -> Any:
+    answer = next(given, None)
+    return answer.value if answer and answer.usable else problem.answer_with(mistake)
 
 
 def _decisions(matches: Sequence[Match]) -> Decisions:

@@ -10,7 +10,7 @@ import numpy as np
 
 from llm_economist.core.answers import whole_number
 from llm_economist.core.questions import ROLES, Role
-from llm_economist.problems.problem import Problem, finite_payoff, require_line, require_mapping
+from llm_economist.problems.problem import MAX_LINE_CHARS, Problem, finite_payoff, require_line, require_mapping
 from llm_economist.problems.results import OTHER, UNANSWERED
 
 MAX_SITUATIONS, MAX_CASES, MAX_MATCHES = 1_000, 10_000, 1_000
@@ -72,7 +72,8 @@ class Cases:
             if problem.id in seen:
                 raise ValueError(f"two cases of {self.name} have the id {problem.id!r}")
             seen.add(problem.id)
-        object.__setattr__(self, "problems", problems)
+        # A journal knows a case by its place, which must not depend on how the user's file is sorted.
+        object.__setattr__(self, "problems", tuple(sorted(problems, key=_order_of_id)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,12 @@ class Game:
 
 
 Code = Drill | Cases | Game
+
+
+def _order_of_id(problem: Problem) -> tuple[str, str]:
+    """SKU-9 comes before SKU-10."""
+    name = str(problem.id)
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(MAX_LINE_CHARS), name), name
 
 
 def _check_common(code: Code, what: str) -> None:

@@ -103,7 +103,10 @@ class Match:
         except StopIteration as end:
             if end.value is None:
                 raise CodeFault("it ended without returning a payoff") from None
-            self.payoff = finite_payoff(end.value)
+            try:
+                self.payoff = finite_payoff(end.value)
+            except ValueError as error:
+                raise CodeFault(f"it returned no payoff: {error}") from None
             return
         self._step += bool(self.made)
         self._has_named_seats = isinstance(yielded, Mapping)

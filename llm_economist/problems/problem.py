@@ -114,7 +114,7 @@ class Problem:
         return True
 
     def mistakes_in(self, answer: Any) -> list[str]:
-        """Those that would give this answer."""
+        """Returns the mistakes that would give this answer."""
         return [
             name
             for name, wrong in self.mistakes.items()
@@ -122,7 +122,7 @@ class Problem:
         ]
 
     def _valid(self, name: str, answer: Any) -> Any:
-        """As a reply that gives it would be read, but a whole number stays one."""
+        """Returns the answer as it would be read from a reply, but a whole number stays one."""
         plain = _plain(self.answer.completed(answer))
         try:
             value = self.answer.read(plain).value
@@ -170,11 +170,13 @@ def require_mapping(name: str, value: object) -> None:
 
 
 def _builtin(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _plain(answer: object) -> object:
-    """With lists for any sequence, and Python's numbers for NumPy's."""
+    """Returns it with lists for any sequence, and Python's numbers for NumPy's and for a `Decimal`."""
     if isinstance(answer, dict):
         return {key: _plain(value) for key, value in answer.items()}
     if type(answer) in (int, float, str):
@@ -184,7 +186,7 @@ def _plain(answer: object) -> object:
 
 
 def _as_json(data: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy, as an agent will get it."""
+    """Returns a copy, as an agent will get it."""
 
     def from_numpy(value: object) -> object:
         if isinstance(value, np.generic | np.ndarray):

@@ -63,6 +63,11 @@ class Situation(BaseModel):
     reference_payoff: float | None = None
     moves: list[Move] | None = None
 
+    @property
+    def problem(self) -> str | None:
+        """Situations that share this are one piece of evidence. Each case of a table stands for itself."""
+        return self.identity if self.id is None else f"{self.identity} {self.id}"
+
     def written(self, answer: Any) -> str:
         """One of its answers, for people to read."""
         if answer is None:

@@ -37,12 +37,12 @@ class Source(BaseModel):
 
     @property
     def drawn(self) -> dict[int, Sequence[Any]]:
-        """By seed, what the code has drawn in this process."""
+        """Returns what the code has drawn in this process, by seed."""
         return self._drawn
 
     @property
     def stored(self) -> dict[int, Sequence[Any]]:
-        """By seed, the plain copies of that, which every process of a run has."""
+        """Returns the plain copies of those draws, which every process of a run has."""
         return self._stored
 
     def __eq__(self, other: object) -> bool:

@@ -22,7 +22,7 @@ ANSWER_TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Number, Numbers
 
 class _UnscoredProblem(Problem):
     def score_of(self, answer: Any) -> float:
-        """Not a number, which no record takes."""
+        """Returns NaN, which no record takes."""
         return math.nan
 
 

@@ -97,7 +97,7 @@ class Changes(_Points):
 
 
 class Platform(Changes):
-    """Or None, to decline to stand."""
+    """A platform is changes of the rates, or None to decline to stand."""
 
     kind = Kind.PLATFORM
 

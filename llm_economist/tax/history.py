@@ -33,7 +33,7 @@ class Step:
 
     @property
     def schedule(self) -> bytes:
-        """Equal for steps with equal rates."""
+        """This is equal for steps with equal rates."""
         return self.accounts.rates.tobytes()
 
 
@@ -47,7 +47,7 @@ class History:
     best_steps: tuple[Step, ...] = ()
     """These are the planner's best steps, the best first."""
     best_schedules: tuple[Step, ...] = ()
-    """The same, with only the best step of each schedule."""
+    """These are ranked alike, but only the best step of each schedule is kept."""
     _steps: list[Step] = field(default_factory=list)
 
     @property

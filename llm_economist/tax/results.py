@@ -83,9 +83,9 @@ class Seat(BaseModel):
     responded: bool | None = None
     """Whether its hours went the way that its best hours did when the rates last changed. None if they stayed."""
     hours_range: tuple[float, float] | None = None
-    """The fewest and the most in the last year."""
+    """These are its fewest and its most hours in the last year."""
     dissatisfied: float = 0
-    """The share of the last year's steps."""
+    """It was not satisfied in this share of the last year's steps."""
     unusable_replies: int = 0
     unanswered: int | None = None
     """How many steps of the last year a worker gave no usable hours for."""

@@ -30,11 +30,11 @@ class World(ABC):
     scores_regret: ClassVar[bool] = False
     """Whether a worker's score is stricter than its share of its goal."""
     max_rate: ClassVar[int] = MAX_RATE
-    """That a revision can lead to."""
+    """No revision can lead to a higher rate."""
 
     @classmethod
     def share_of_tax_borne(cls, rules: Rules) -> float:
-        """Less than 1 where a worker counts on the part of its own tax that comes back."""
+        """It is less than 1 where a worker counts on the part of its own tax that comes back."""
         return 1
 
     def rates_by_law(self, step: int, rates: Floats) -> Floats:

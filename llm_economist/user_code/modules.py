@@ -12,6 +12,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
+_OUR_PACKAGE = Path(__file__).resolve().parent.parent
+
 
 def real_path(file: str | Path) -> Path:
     """A link to a file stays a file of its own, since its `__file__` and so its neighbours differ."""
@@ -84,7 +86,7 @@ def project_files_imported(files: Sequence[Path], home: Path, root: Path) -> lis
     if not files:
         return []
     importlib.invalidate_caches()
-    files, root = [real_path(file) for file in files], root.resolve()
+    files, root = [real_path(file) for file in files], _top_of_the_project(root.resolve())
     on_path = [Path(entry).resolve() for entry in sys.path if entry]
     folders = [
         *(folder for file in files for folder in _put_on_path_by(file, root)),
@@ -96,6 +98,11 @@ def project_files_imported(files: Sequence[Path], home: Path, root: Path) -> lis
     own = [folder for folder in dict.fromkeys(folders) if not _is_installed(folder)]
     found = (file for _, file in _each_import([file for file in files if not _is_installed(file)], own) if file)
     return sorted({file for file in found if file.suffix == ".py"} - set(files))
+
+
+def _top_of_the_project(root: Path) -> Path:
+    """pytest's root may be one part of a larger repository, or lie beside the code that its tests import."""
+    return next((folder for folder in root.parents if (folder / ".git").exists()), root.parent)
 
 
 def _is_installed(path: Path) -> bool:
@@ -126,6 +133,8 @@ def _each_import(files: Sequence[Path], folders: Sequence[Path]) -> Iterator[tup
         for name in imports_of(importer):
             dots = len(name) - len(name.lstrip("."))
             found = file_in(importer.parents[dots - 1 : dots] if dots else folders, name[dots:])
+            if found and found.is_relative_to(_OUR_PACKAGE):  # which an editable install can put beside the project
+                continue
             if found != importer:
                 yield name, found
             if found:

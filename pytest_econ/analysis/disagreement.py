@@ -4,13 +4,14 @@ A false alarm refuses a merge that is sound, so this asks for far more evidence 
 """
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
+from statistics import fmean, variance
 
 from pytest_econ.analysis.intervals import paired_error, t_quantile
 from pytest_econ.store.records import Record, grouped
 
 FALSE_ALARMS = 1e-4  # for each cell, and for all together
-FEWEST_PAIRS = 6
+FEWEST_PAIRS, FEWEST_REPEATED_PAIRS = 6, 3
+CLEAR_ERRORS = 2.9
 LEAST_MOVE = 0.05  # in score
 WHOLE_SPAN = 0.9  # of a test's score, or of a cell's lift
 
@@ -40,8 +41,12 @@ def _clear_moves(tests: Tests) -> Iterator[tuple[str, Tests]]:
 
 def _is_more_than_luck(tests: Tests) -> bool:
     """A few answers may all turn over by chance, and so may a score without bounds. An episode has many decisions."""
-    first = tests[0][0][0]
-    return first.rules.is_bounded and (first.view.gate.judges_one_test() or len(_differences(tests)) >= FEWEST_PAIRS)
+    first, pairs = tests[0][0][0], _pairs(tests)
+    if first.rules.is_bounded and (first.view.gate.judges_one_test() or len(pairs) >= FEWEST_PAIRS):
+        return True
+    # This is the variance that the total would have if each problem's scores were dealt to the two runs at random.
+    by_chance = sum(variance([*ours, *theirs]) * (1 / len(ours) + 1 / len(theirs)) for ours, theirs in pairs)
+    return len(pairs) >= FEWEST_REPEATED_PAIRS and sum(_differences(tests)) ** 2 > CLEAR_ERRORS**2 * by_chance
 
 
 def _is_significant(tests: Tests) -> bool:
@@ -52,17 +57,21 @@ def _is_significant(tests: Tests) -> bool:
 
 
 def _differences(tests: Tests) -> list[float]:
-    """There is one for each problem, however often it came."""
+    return [fmean(ours) - fmean(theirs) for ours, theirs in _pairs(tests)]
+
+
+def _pairs(tests: Tests) -> list[tuple[list[float], list[float]]]:
+    """Returns the scores of each problem in the two runs, however often it came."""
     ours, theirs = (_by_problem([record for test in tests for record in test[side]]) for side in (0, 1))
-    return [ours[problem] - theirs[problem] for problem in ours if problem in theirs]
+    return [(ours[problem], theirs[problem]) for problem in ours if problem in theirs]
 
 
-def _by_problem(records: Sequence[Record]) -> dict[object, float]:
+def _by_problem(records: Sequence[Record]) -> dict[object, list[float]]:
     scores: dict[object, list[float]] = {}
     for record in records:
         for problem, score in record.scores_by_problem():
             scores.setdefault((record.cell, problem), []).append(score)
-    return {problem: fmean(own) for problem, own in scores.items()}
+    return scores
 
 
 def _mean_score(repeats: Sequence[Record]) -> float:

@@ -33,7 +33,7 @@ def t_interval(differences: Sequence[float]) -> Interval | None:
     return (fmean(differences) - margin, fmean(differences) + margin) if margin < math.inf else None
 
 
-def wilson_interval(hits: int, tries: int) -> Interval | None:
+def wilson_interval(hits: float, tries: float) -> Interval | None:
     if not tries:
         return None
     z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)

@@ -84,7 +84,7 @@ def _require_same_conditions(manifests: Sequence[Manifest]) -> None:
         sides.append((manifest, conditions))
     for (ours, now), (theirs, was) in itertools.combinations(sides, 2):
         if found := differences(was, now, Use.MERGE):
-            can_be_judged_anew = not differences(was, now, Use.REPLAY)
+            can_be_judged_anew = not differences(was, now, Use.REPLAY) and found[0].part is not Part.DRILL
             advice = "; replay one of them under the other's settings" if can_be_judged_anew else ""
             raise _refusal(ours, theirs, describe(found, "between them") + advice)
 
@@ -165,6 +165,7 @@ def _add(merged: Manifest, other: Manifest) -> None:
     merged.models += [model for model in other.models if model.name not in {one.name for one in merged.models}]
     merged.cells |= other.cells
     merged.drill_samples |= other.drill_samples
+    merged.sample_identities |= other.sample_identities
     for name, by_seed in other.drills.items():
         merged.drills[name] = merged.drills.get(name, {}) | by_seed
     for test, cases in other.shared.items():

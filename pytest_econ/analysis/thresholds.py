@@ -88,7 +88,8 @@ def _gave_one_answer(record: Record) -> bool:
         else repr(one.answer)
         for one in asked
     }
-    return len(asked) >= FEWEST_FOR_A_CONSTANT and len(answers) == 1
+    types = {float if type(one.best) is int else type(one.best) for one in asked}  # each needs an answer of its own
+    return len(asked) >= FEWEST_FOR_A_CONSTANT and len(answers) <= len(types)
 
 
 def _short_in_new_cases(record: Record, needed: float) -> Iterator[str]:

@@ -22,12 +22,12 @@ from pytest_econ.store.records import CaseKey
 class Wanted(NamedTuple):
     """The part of an episode to show. None stands for all."""
 
-    seat: int | str | None = None
+    seat: str | None = None
     step: int | None = None
     match: int | None = None
 
     def includes(self, place: Place) -> bool:
-        is_seat = self.seat in (None, "planner" if place.seat == PLANNER else place.seat, place.seat_name)
+        is_seat = self.seat in (None, place.seat_name or ("planner" if place.seat == PLANNER else str(place.seat)))
         return is_seat and self.step in (None, place.step) and self.match in (None, place.match)
 
 

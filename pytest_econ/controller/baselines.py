@@ -4,7 +4,7 @@ A new run reads the file. A resume or a replay uses the copy in the run's folder
 the same replies get the same verdict whatever has become of the file.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from llm_economist.core.cell import Cell
@@ -16,6 +16,7 @@ from pytest_econ.analysis.gate.combined import Gate
 from pytest_econ.analysis.gate.cost import capped_amount
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller.recording import refuse_harmful_update
+from pytest_econ.kinds import view_of
 from pytest_econ.store.baseline import Baseline, read_baseline
 from pytest_econ.store.conditions import DRAWS_DIFFERENTLY, Conditions, Part, Use, differences, shown
 from pytest_econ.store.files import require_writable
@@ -44,7 +45,7 @@ def baselines_in_force(settings: Settings, manifest: Manifest, earlier: Manifest
                 raise SetupError(f"the baseline {path} does not exist; record it with --econ-update-baseline")
         if baseline:
             in_force[model] = baseline
-            _refuse_unfit(Gate.of(model, baseline, cases))
+            _refuse_unfit(Gate.of(model, baseline, cases), manifest.cells)
         elif settings.mode == "new":
             _refuse_another_name(settings, model, cases)
     if manifest.max_cost_rise is not None and not settings.options.update_baseline:
@@ -89,8 +90,13 @@ def _require_costs_to_compare(settings: Settings, manifest: Manifest, in_force: 
         )
 
 
-def _refuse_unfit(gate: Gate) -> None:
+def _refuse_unfit(gate: Gate, cells: Mapping[str, Cell]) -> None:
     baseline = gate.in_force
+    if tables := [name for name in baseline.edited_drills if not view_of(cells[name].kind).depends_on_seed]:
+        raise SetupError(
+            f"over a tenth of the cases of {first_few(tables)} were edited or removed since {baseline.name} was "
+            "recorded, so too few can be compared; record it again with --econ-update-baseline"
+        )
     if baseline.edited_drills:
         raise SetupError(
             f"{first_few(baseline.edited_drills)} was edited since {baseline.name} was recorded, {DRAWS_DIFFERENTLY}, "

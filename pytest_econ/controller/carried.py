@@ -1,7 +1,8 @@
 """The records that a resume carries over from its folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 
+from llm_economist.calls.call import Usage
 from llm_economist.core.cell import Cell
 from llm_economist.problems.cells import has_source
 from pytest_econ.analysis.thresholds import Thresholds, with_outcome
@@ -31,6 +32,15 @@ def carried_records(
             repeats = [with_outcome(r.model_copy(update={"has_baseline": has_baseline}), thresholds) for r in repeats]
         records += repeats
     return records
+
+
+def superseded_usage(settings: Settings, folder: RunFolder, records: Iterable[Record]) -> Iterator[Usage]:
+    """Yields what was paid for the moves of a game that were asked again once it was mended."""
+    for record in records:
+        if has_source(record.rules) and record.rules.is_mended_in_a_resume:
+            paid = folder.with_recorded_usage(record, settings.model(record.model)).usage
+            if paid.calls > record.usage.calls:
+                yield paid - record.usage
 
 
 def _is_of_an_earlier_version(record: Record, cell: Cell) -> bool:

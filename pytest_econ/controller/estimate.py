@@ -19,6 +19,7 @@ from llm_economist.core.questions import ROLES, Question, Role
 from llm_economist.files import relative
 from llm_economist.players.kind import CalledKind
 from llm_economist.players.kinds import kind_of
+from llm_economist.problems.cells import has_source
 from llm_economist.problems.questions import ProblemQuestion
 from llm_economist.text import first_few
 from pytest_econ.config.settings import Settings
@@ -58,6 +59,8 @@ def estimate(cases: Sequence[Case], settings: Settings) -> Section:
     notes += _explanations(rows, guessed)
     if earlier and (answered := sum(usage.calls for usage in RunFolder(earlier).recorded_usage(settings.models))):
         notes.append(f"The run's folder holds {answered:,} replies, which are not paid for again.")
+        if any(has_source(case.cell) and case.cell.is_mended_in_a_resume for case in cases):
+            notes.append("But if a game was edited, each match is played anew from its first move that differs.")
     if len(rows) > 1:
         rows["total"] = _total(list(rows.values()))
     header = ["model", "calls", "input tokens", "output tokens", "cost", "most output", "most cost"]
@@ -157,8 +160,8 @@ def _guessed(
     callee: CalledKind, cell: Cell, role: Role, episodes: int, least_output: float, wording: int
 ) -> _Estimated:
     model = callee.model
-    calls, characters, output = _rehearsed(cell, role, wording)
-    calls *= episodes
+    calls = episodes * cell.calls[role]
+    characters, output = _rehearsed(cell, role, wording)
     if callee.makes_its_own_requests:
         each = model.price.of(UNMETERED_CALL) if model.price else None
         return _Estimated(Usage(calls, None, 0, None, each and calls * each), None)
@@ -168,8 +171,8 @@ def _guessed(
     return _Estimated(likely, _of_calls(model, calls, sent, limit) if limit else None)
 
 
-def _rehearsed(cell: Cell, role: Role, wording: int) -> tuple[int, float, float]:
-    """Returns the role's calls in an episode, the mean characters of a prompt, and the mean tokens of a reply."""
+def _rehearsed(cell: Cell, role: Role, wording: int) -> tuple[float, float]:
+    """Returns the mean characters of the role's prompts, and the mean tokens of its replies."""
     scenario = cell.example()
     prompter = scenario.prompter(wording)
     calls = characters = output = 0
@@ -182,7 +185,7 @@ def _rehearsed(cell: Cell, role: Role, wording: int) -> tuple[int, float, float]
         calls += len(seats)
         characters += len(seats) * sum(len(prompter.prompt(question, seat)) for seat in sampled) // len(sampled)
         output += len(seats) * (ANSWER_TOKENS + thought)
-    return calls, characters / calls, output / calls
+    return characters / calls, output / calls
 
 
 def _thought_tokens(question: Question) -> int:

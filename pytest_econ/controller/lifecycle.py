@@ -12,7 +12,7 @@ from pytest_econ.analysis.verdict import judge_all, unfinished
 from pytest_econ.config.settings import Settings
 from pytest_econ.controller import advice
 from pytest_econ.controller.baselines import differences_from_folder
-from pytest_econ.controller.carried import carried_records
+from pytest_econ.controller.carried import carried_records, superseded_usage
 from pytest_econ.controller.files import RunFiles
 from pytest_econ.controller.manifests import manifest_for
 from pytest_econ.controller.outcomes import Outcomes
@@ -90,6 +90,8 @@ class Run:
         self.manifest.models = self.preflight.first_call.at_the_end(self.manifest.models, records)
         self.manifest.reported = self.outcomes.reported()
         self.manifest.marks = self._config.getoption("markexpr")
+        if self.settings.mode == "resume":
+            self.manifest.superseded = list(superseded_usage(self.settings, folder, records))
         self.judge()
         manifest = self.without_skipped()
         ordered = in_order(records, manifest)

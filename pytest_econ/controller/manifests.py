@@ -48,6 +48,7 @@ def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None, folde
         if tests_of[case] > 1 and case.key not in manifest.shared.setdefault(plan.names[test], []):
             manifest.shared[plan.names[test]].append(case.key)
     manifest.uses_packaged_suite = plan.uses_packaged_suite or bool(manifest.uses_packaged_suite)
+    manifest.has_marked_seeds = plan.has_marked_seeds
     manifest.deselected = sorted({*manifest.deselected, *plan.left_to_other_shards} - {*manifest.cases})
     manifest.gates, manifest.reported, manifest.summary = [], [], None
     manifest.baselines = baselines_in_force(settings, manifest, earlier)
@@ -72,6 +73,7 @@ def _add_draws(manifest: Manifest, plan: Plan, is_replay: bool) -> None:
         stored |= by_seed
     require_unchanged(was, now, is_replay)
     manifest.drill_samples |= plan.drill_samples
+    manifest.sample_identities |= plan.sample_identities
 
 
 def _refuse_unchecked_tests(settings: Settings, manifest: Manifest, plan: Plan) -> None:
@@ -83,7 +85,7 @@ def _refuse_unchecked_tests(settings: Settings, manifest: Manifest, plan: Plan) 
         if options.min_lift is not None or not has_another_check:
             raise SetupError(
                 f"at this size, random play does as well as the oracle in {case.cell}, so it has no lift to check; "
-                "give it more tax years, or add --econ-min-score, a baseline or --econ-min-lift=none"
+                "play it at a larger size, or add --econ-min-score, a baseline or --econ-min-lift=none"
             )
 
 

@@ -60,6 +60,8 @@ class Plan(BaseModel):
     """A case for each model and cell at whose size random play does as well as the oracle."""
     drills: StoredDraws = {}
     drill_samples: dict[str, list[str]] = {}
+    sample_identities: dict[str, list[str]] = {}
+    has_marked_seeds: bool = False
     uses_packaged_suite: bool = False
     why_serial: str | None = None
     """Why some tests cannot start their episodes before their turn."""

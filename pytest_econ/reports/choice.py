@@ -12,7 +12,7 @@ def headline(choice: ModelChoice) -> list[Advice]:
     lines = [Advice(f"choice: {choice.reason}")]
     for row in (row for row in choice.models if row.more_seeds):
         cost = "at an unknown cost" if row.more_cost_usd is None else f"for about {dollars(row.more_cost_usd)}"
-        where = "" if row.command else ", in another shard"
+        where = row.other_way and f", {row.other_way}"
         seeds = counted(row.more_seeds or 0, "more seed")
         lines.append(Advice(f"undecided: {row.model}. About {seeds} would decide it, {cost}{where}", row.command))
     return lines

@@ -56,7 +56,7 @@ def _by_cell(report: Report, tests: RunTests, failed_the_gate: set[str | None]) 
 def _by_model(report: Report, choice: ModelChoice, tests: RunTests, failed_the_gate: set[str | None]) -> Table:
     rows, records = choice.models, grouped(report.episodes, lambda record: record.model)
     played = scored(report.episodes)
-    units = {(record.unit, record.rules.kind == "game") for record in of_problems(played)}
+    units = {(record.unit, record.view.gate) for record in of_problems(played)}
     has_one_unit = len(units) == 1 and len(of_problems(played)) == len(played)
     payoffs = [has_one_unit and row.lift is not None and payoff_text(scored(records[row.model])) for row in rows]
     return table_of(
@@ -66,6 +66,8 @@ def _by_model(report: Report, choice: ModelChoice, tests: RunTests, failed_the_g
             "lift": [number(row.lift) for row in rows],
             f"against {choice.against}": [with_interval(r.difference, r.difference_interval, "+z.3f") for r in rows],
             "mean payoff": [payoff or NONE for payoff in payoffs],
+            "false greens": [str(row.false_greens) if row.false_greens else NONE for row in rows],
+            "unstable": ["yes" if row.unstable else NONE for row in rows],
             "cost per pass": costs_per_pass(rows, report) if report.run.usage.calls else [NONE] * len(rows),
             "$ per decision": prices([row.cost_per_decision or None for row in rows]),
             "verdict": [row.brief_verdict for row in rows],

@@ -97,8 +97,12 @@ class Manifest(BaseModel):
     """The situations of the user's own drills."""
     drill_samples: dict[str, list[str]] = {}
     """The digests of what each draws on one fixed seed, which show an edit between runs of different seeds."""
+    sample_identities: dict[str, list[str]] = {}
+    """The identities of the same problems show whether another seed brings new ones."""
+    has_marked_seeds: bool = False
+    """Whether a marker gives some test its seeds, so that `--econ-seeds` cannot add any."""
     superseded: list[Usage] = []
-    """In a merged copy, this is what the episodes used that ended in an error and that another run played again."""
+    """This was paid for replies that were asked for again: after an error in a shard, or after a game was mended."""
 
     @model_validator(mode="after")
     def _give_draws(self) -> Self:

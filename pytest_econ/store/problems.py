@@ -34,11 +34,11 @@ class ProblemRecord(Record):
         """No answer scores above the best one, and a player may beat a game's reference."""
 
     def sample(self) -> Sample:
-        situations = [Scored(one.score, one.digest, one.identity, one.payoff) for one in self.situations]
+        situations = [Scored(one.score, one.digest, one.problem, one.payoff) for one in self.situations]
         return super().sample()._replace(situations=situations)
 
     def scores_by_problem(self) -> list[tuple[str, float]]:
-        return [(one.identity or f"{self.seed} {number}", one.score) for number, one in enumerate(self.situations)]
+        return [(one.problem or f"{self.seed} {number}", one.score) for number, one in enumerate(self.situations)]
 
     def lifts_by_problem(self) -> list[tuple[str, float]]:
         chance = self.chance or 0
@@ -75,7 +75,7 @@ class ProblemEntry(BaselineEntry):
         return super()._figures_of(repeats) | {
             "situations": [[round(one.score, 4) for one in record.situations] for record in repeats],
             "digests": [str(one.digest) for one in first.situations] if has_source(first.rules) else None,
-            "ids": [one.id for one in first.situations if one.id] or None,
+            "ids": [one.id for one in first.situations] if first.rules.kind == "cases" else None,
             "payoffs": _mean_payoffs(repeats),
             "unit": first.unit or None,
         }

@@ -1,4 +1,6 @@
-"""Brings what an earlier release stored to today's format, as it is loaded. No other code knows an old format.
+"""Brings what an earlier release stored to today's format, as it is loaded.
+
+Other code sees today's format alone, though it allows for figures that an earlier release did not record.
 
 Baselines: version 2 added `files`, `situations` and the wording's number. Version 3 added `identity`, and in an entry
 `parts`, `play`, `usage`, `recorded_with` and `digests`. Version 4 added `failed`, and each entry's `kind`.

@@ -92,6 +92,8 @@ class WorkerPlugin:
             plan.names[item.nodeid] = self._lasting_name(item, case)
         plan.deselected = [case.key for case in self._deselected.values()]
         plan.left_to_other_shards = self._left_to_other_shards(cases)
+        markers = (item.get_closest_marker("econ") for item in cases)
+        plan.has_marked_seeds = any(marker and marker.kwargs.get("seeds") for marker in markers)
         plan.uses_packaged_suite = any(item.path == SUITE_FILE for item in cases)
         functions = {(item.parent, item.name.partition("[")[0]): item for item in cases}
         plan.why_serial = next(filter(None, map(why_serial, functions.values())), None)
@@ -105,7 +107,7 @@ class WorkerPlugin:
             if self._settings.mode != "replay":  # which may leave out the drill that a recorded player belongs to
                 require_known_scripts(self._settings.models, self._collected_cells)
             self._plan.drills = draw_and_check([(case.cell, case.seed) for case in selected])
-            self._plan.drill_samples = draw_samples(
+            self._plan.drill_samples, self._plan.sample_identities = draw_samples(
                 c.cell for c in selected if not is_built_in(c.cell.name, c.cell.kind)
             )
             if self._settings.options.min_lift != "none":

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+from decimal import Decimal
 from unittest import mock
 
 import pytest
@@ -208,3 +209,17 @@ def test_a_rule_sees_a_key_that_no_file_holds(project, monkeypatch):
     refused = project.run(*options)
     assert refused.ret == 4
     assert KEY not in refused.text
+
+
+def test_a_reordered_table_resumes_replays_and_merges(shop):
+    assert shop.run(*TABLE, "--econ-max-calls=5", "--econ-dir=old").ret == 2
+    change_rows(shop, lambda rows: rows[::-1])
+    assert shop.run("--econ-resume=old", "--econ-max-calls=none").ret == 0
+    change_rows(shop, lambda rows: rows[3:] + rows[:3])
+    assert shop.run("--econ-replay=old").ret == 0
+    shop.run(*TABLE, "--econ-dir=new")
+    assert shop.cli("report", "old", "new", "--check")[0] == 0
+
+
+def test_a_best_answer_may_be_a_decimal():
+    assert Problem("Price it.", Number("PRICE", 0, 100), Decimal("57.2")).best == 57.2

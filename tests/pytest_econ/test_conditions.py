@@ -299,3 +299,13 @@ def test_an_edited_game_is_not_merged_but_is_resumed(project):
     assert_never_merged(project, "ab", "shop was edited")
     assert project.run("--econ-resume=a").ret == 0
     assert project.cli("report", "a", "b", "--check")[0] == 0
+
+
+def test_a_helper_beside_the_rootdir_is_part_of_the_agent(project):
+    project.write("service/pytest.ini", "[pytest]\npythonpath = ../common")
+    project.write("service/test_cells.py", "def test_cell(episode):\n    episode.assert_passes()\n")
+    project.write("service/agent.py", f"import helper\n{AGENT}")
+    project.write("common/helper.py", "")
+    project.run("service", "--econ-model=py:service/agent.py:decide", *CELLS, "--econ-dir=run", "--econ-max-calls=2")
+    project.write("common/helper.py", "# edited")
+    assert_usage_error(project.run("service", "--econ-resume=run"), "has changed since", "common/helper.py")

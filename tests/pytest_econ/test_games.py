@@ -302,3 +302,59 @@ def test_a_game_whose_matches_share_state_is_refused():
 
     with pytest.raises(Exception, match="side by side"):
         run_episode(Game("g", play, scale=1), 1, "scripted:oracle")
+
+
+def test_luck_from_elsewhere_is_found_where_only_a_mistake_meets_it(project, server):
+    body = """
+    if (yield Problem('Order.', ORDER, 9, mistakes={'low': 0})) == 0:
+        yield Problem(__import__('os').urandom(8).hex(), ORDER, 9)
+        return 0
+    return 1
+"""
+    project.write("g.py", f"{HEAD}def play(random, number):{body}g = Game('g', play, {{'low': 'too few'}}, scale=1)")
+    result = project.run(*server.options(), "--econ-cells=g.py:g")
+    assert result.ret == 4
+    assert "under low: it was drawn twice and came out differently" in result.text
+    assert not server.requests
+
+
+RECALL = f"""{HEAD}
+def play(random, number):
+    wanted, length = int(random.randint(1, 9)), int(random.choice([1, 9]))
+    for _ in range(length):
+        yield {{"0": Problem(f"Remember {{wanted}}.", ORDER, 0), "1": Problem("Wait.", ORDER, 0)}}
+    return float((yield {{"0": Problem("What was it?", ORDER, wanted)}})["0"] == wanted)
+recall = Game("recall", play, matches=1, scale=1)
+"""
+RECALLING = """read -r word number
+if [ "$word" = Remember ]; then mkdir -p notes; echo "$number" > notes/wanted; fi
+if [ "$word" = What ]; then cat notes/wanted; else echo 0; fi
+"""
+
+
+def test_a_command_gets_its_folder_back_in_a_resume_and_a_seat_may_be_a_number(project):
+    project.write("g.py", RECALL)
+    project.write("agent.sh", RECALLING)
+    options = ["--econ-cells=g.py:recall", "--econ-seeds=1", "--econ-model=cmd:sh agent.sh"]
+    calls = project.run(*options).report["run"]["usage"]["calls"]
+    assert project.run(*options, f"--econ-max-calls={calls - 1}", "--econ-dir=run").ret == 2
+    assert project.run("--econ-resume=run", "--econ-max-calls=none").episodes[0]["score"] == 1
+    shown = project.cli("show", "run", "recall", "1", "--seat=1")[1]
+    assert "Wait." in shown
+    assert "Remember" not in shown
+
+
+def test_the_planned_calls_are_those_of_all_the_seeds(project, server):
+    server.respond = ordering(0)
+    project.write("g.py", RECALL)
+    result = project.run(*server.options(), "--econ-cells=g.py:recall", "--econ-seeds=1-12")
+    planned = int(re.search(r"(\d+) calls planned", result.text)[1])
+    assert planned - 12 < len(server.requests) - 1 <= planned
+
+
+def test_a_rebuilt_report_counts_the_moves_that_a_mended_game_asked_again(shop, server):
+    server.respond = ordering(60)
+    shop.run(*server.options(), *SHOP, "--econ-dir=run")
+    edit(shop, "games.py", "How many do", "So how many do")
+    assert shop.run("--econ-resume=run").report["run"]["usage"]["calls"] == len(server.requests) == 2 * CALLS + 1
+    assert f"{2 * CALLS + 1} calls" in shop.cli("report", "run")[1]

@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 
 from llm_economist.calls.bodies import get, having_used, parse_json, text_of
 from llm_economist.calls.call import Completion, Transient
-from llm_economist.calls.faults import Failure, broke_off, error_type_in, failed, flaw_in_finish, is_whole
+from llm_economist.calls.faults import FailedReply, broke_off, error_type_in, failed, flaw_in_finish, is_whole
 from llm_economist.calls.http.apis.dialect import Dialect, Reading
 from llm_economist.calls.http.streams import Stream
 from llm_economist.calls.model import OPENAI_KEY_ENV, Checked, Model
@@ -112,7 +112,7 @@ class HttpReader:
         if is_in_a_reply := status is not None and status < 300:
             code = str(get(error, "code") or get(error, "status"))
             status = int(code) if re.fullmatch(r"[45]\d\d", code) else None
-        failure = Failure(
+        failure = FailedReply(
             said=f"{self._where} answered {status or received.status}: {words}",
             words=words,
             error=error,

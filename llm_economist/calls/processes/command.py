@@ -13,6 +13,7 @@ from typing import IO
 from llm_economist.calls.call import MAX_REPLY_CHARS, Call, Completion, EpisodeId, Transient, as_one_message
 from llm_economist.calls.model import Model
 from llm_economist.calls.processes.ending import FOLDER_VARIABLE, end_commands, kill_group
+from llm_economist.calls.processes.notes import notes_in, put_back
 from llm_economist.calls.processes.output import Output, OutputReader
 from llm_economist.calls.transport import Commands, Host, Transport
 from llm_economist.errors import SetupError
@@ -54,11 +55,25 @@ class CommandTransport(Transport):
         self._arguments = [str(named_from / program), *arguments]
 
     async def send(self, call: Call) -> Completion:
+        folder = self._folder_for(call)
+        completion = await self._run(call, folder)
+        if call.question.seat_name:  # in other cells the seats share the folder, and each prompt stands alone
+            completion.memory = notes_in(Path(folder))
+        return completion
+
+    def _folder_for(self, call: Call) -> str:
+        if (owner := (call.episode_id, call.question.match, call.question.seat_name)) not in self._folders:
+            self._folders[owner] = tempfile.mkdtemp(prefix="econ-episode-")
+            self._tell_host()
+            put_back(call.memory, Path(self._folders[owner]))
+        return self._folders[owner]
+
+    async def _run(self, call: Call, folder: str) -> Completion:
         # Files, not pipes: a child that outlives the command would hold a pipe open.
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             stdin.write(as_one_message(self._model.system_text, call.prompt).encode())
             stdin.seek(0)
-            process, deadline = self._start(call, stdin, out, err), time.monotonic() + self._model.timeout
+            process, deadline = self._start(call, folder, stdin, out, err), time.monotonic() + self._model.timeout
             try:
                 self._groups.add(process.pid)
                 self._tell_host()
@@ -77,12 +92,10 @@ class CommandTransport(Transport):
     def _tell_host(self) -> None:
         self._host.note_commands(self._model, Commands(list(self._folders.values()), list(self._groups)))
 
-    def _start(self, call: Call, stdin: IO[bytes], out: IO[bytes], err: IO[bytes]) -> "subprocess.Popen[bytes]":
+    def _start(
+        self, call: Call, folder: str, stdin: IO[bytes], out: IO[bytes], err: IO[bytes]
+    ) -> "subprocess.Popen[bytes]":
         episode_id = call.episode_id
-        if (owner := (episode_id, call.question.match, call.question.seat_name)) not in self._folders:
-            self._folders[owner] = tempfile.mkdtemp(prefix="econ-episode-")
-            self._tell_host()
-        folder = self._folders[owner]
         variables = {
             FOLDER_VARIABLE: folder,
             "PWD": self._cwd or folder,

@@ -8,7 +8,7 @@ from typing import Any
 
 from llm_economist.calls.bodies import amount, count, get, having_used, objects_in, text_of, token_counts
 from llm_economist.calls.call import Completion, Transient
-from llm_economist.calls.faults import Failure, error_type_in, failed, flaw_in_finish, with_flaw
+from llm_economist.calls.faults import FailedReply, error_type_in, failed, flaw_in_finish, with_flaw
 from llm_economist.secrets import hide
 from llm_economist.text import one_line
 
@@ -73,7 +73,7 @@ class OutputReader:
         codes = (count(message, "api_error_status", "error.code", "error.status"), _status_in(words))
         status = next((code for code in codes if code and 400 <= code < 600), None)
         said = f"{self.name} reports an error: {words}"
-        failure = Failure(said, words, message, status, error_type_in(error, message), setup_hint=TRY_BY_HAND)
+        failure = FailedReply(said, words, message, status, error_type_in(error, message), setup_hint=TRY_BY_HAND)
         completion = failed(used, failure)
         if isinstance(completion.fault, Transient) and failure.status is None and not _ABOUT_THE_LINE.search(words):
             for flaw, pattern in _FLAWS_IN_ERROR.items():
@@ -86,7 +86,7 @@ class OutputReader:
         words = one_line(f"{hide(output.stdout)[-400:]} {hide(output.stderr)[-400:]}", 800)
         status = _status_in(words) if _status_in(words) in (401, 402, 429) else None
         said = f"{self.name} exited with status {output.status}: {words}"
-        completion = failed(used, Failure(said, words, status=status, setup_hint=TRY_BY_HAND))
+        completion = failed(used, FailedReply(said, words, status=status, setup_hint=TRY_BY_HAND))
         if isinstance(completion.fault, Transient):
             completion.fault.message += self.advice
         return completion

@@ -10,5 +10,5 @@ def log_uniform(random: Random, low: float, high: float) -> float:
 
 
 def rounded(number: float, digits: int) -> float:
-    """To so many significant digits."""
+    """Rounds to so many significant digits."""
     return float(f"{number:.{digits}g}")

@@ -32,7 +32,7 @@ class Worker:
 
     @classmethod
     def drawn(cls, random: Random, best_hours: float, marginal_rate: float, exponents: Sequence[float]) -> "Worker":
-        """Untaxed as yet, with the cost of labor that makes about those hours best at that rate."""
+        """Returns an untaxed worker with the cost of labor that makes about those hours best at that rate."""
         skill, exponent = rounded(log_uniform(random, 200, 3000), 2), float(random.choice(exponents))
         cost = Disutility.peaking_at(best_hours, np.array(skill * (1 - marginal_rate / 100)), exponent)
         return cls(skill, rounded(float(cost.scale), 3), exponent)

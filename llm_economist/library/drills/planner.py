@@ -72,7 +72,7 @@ drill = Drill("drill_planner", draw, dict([FLAT_TAX]), seat="planner")
 
 
 def _welfare_on_grid(sizes: Floats, weights: Floats, incomes: Floats, brackets: Floats) -> Floats:
-    """With an axis for each bracket's rate. A person's best income is the best of each bracket's own optimum."""
+    """It has an axis for each bracket's rate. A person's best income is the best of each bracket's own optimum."""
     sizes, weights, low, high = np.reshape([sizes, weights, *incomes], (4, GROUPS) + (1,) * BRACKETS)
     kept_low, kept_high = (1 - rate / 100 for rate in SHOWN_RATES)
     elasticity = np.log(low / high) / np.log(kept_low / kept_high)

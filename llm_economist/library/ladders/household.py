@@ -99,13 +99,13 @@ class Household:
 
     @cached_property
     def own_utilities(self) -> Integers:
-        """By earner and hours, without the household's benefits."""
+        """Returns each earner's utility by its hours, without the household's benefits."""
         income = np.outer([earner.wage for earner in self.earners], HOURS)
         cost = np.outer([round(100 * earner.cost) for earner in self.earners], HOURS**2)
         return (100 - self.tax_rate) * income - cost + _cents_of(self.own_benefits, income)
 
     def utility(self, hours: Hours | Integers) -> Integers:
-        """Of one choice of hours, or of each row of an array."""
+        """Takes one choice of hours, or an array with one in each row."""
         income = np.dot(hours, [earner.wage for earner in self.earners])
         own = self.own_utilities[np.arange(len(self.earners)), hours]
         return np.asarray(own.sum(axis=-1) + _cents_of(self.household_benefits, income))

@@ -69,7 +69,7 @@ class Economy:
 
     @cached_property
     def _gains_per_point(self) -> NDArray[np.int64]:
-        """In ten-thousandths, which are whole, so that a gain of nothing is exactly 0."""
+        """They are in ten-thousandths, which are whole, so that a gain of nothing is exactly 0."""
         return np.multiply(self.percent_returned, self.mean_amounts) - 100 * np.array(self.amounts, np.int64)
 
     def helps_everyone(self, changes: Sequence[float]) -> bool:

@@ -43,7 +43,7 @@ class Group:
     income_at_50: int
 
     def utility_and_tax(self, brackets: list[int]) -> tuple[Floats, Floats]:
-        """Of one member before the rebate, with an axis for each bracket's rate.
+        """Returns those of one member before the rebate, with an axis for each bracket's rate.
 
         Utility is concave within a bracket, so a member's best income is the best of each bracket's own optimum.
         """
@@ -62,7 +62,7 @@ class Group:
 
 
 def welfare_of_schedules(groups: list[Group], brackets: list[int]) -> Floats:
-    """With an axis for each bracket's rate."""
+    """Returns an array that has an axis for each bracket's rate."""
     mean_weight = sum(group.size * group.weight for group in groups) / sum(group.size for group in groups)
     welfare = np.zeros((len(RATES),) * len(brackets))
     for group in groups:

@@ -49,7 +49,7 @@ class Laffer(ScoredByEfficiency):
         return scores.share_reached(self.planner_goal(accounts), *self._opening_and_best_welfare)
 
     def best_deltas(self, rates: Floats, flat: bool) -> Floats:
-        """Toward the best schedule within reach. A year-by-year search could stop on a lesser peak."""
+        """They lead toward the best schedule within reach. A year-by-year search could stop on a lesser peak."""
         way = (self._best_flat if flat else self._best_reachable) - rates
         deltas: Floats = np.clip(np.sign(way) * RATE_STEP * np.ceil(abs(way) / RATE_STEP - 1e-9), -MAX_DELTA, MAX_DELTA)
         return deltas

@@ -111,7 +111,7 @@ class StackelbergHidden(EpisodeScenario):
         return Score(min(parts.values()), parts)
 
     def best_deltas(self, rates: Floats, flat: bool) -> Floats:
-        """Toward the best schedule that the revisions can reach."""
+        """They lead toward the best schedule that the revisions can reach."""
         is_in_reach = abs(SCHEDULES - self.opening_rates).max(axis=1) <= MAX_DELTA * len(self.rules.revisions)
         target = self._best_of(SCHEDULES[is_in_reach & IS_FLAT if flat else is_in_reach])
         return np.asarray(np.clip(target - rates, -MAX_DELTA, MAX_DELTA))

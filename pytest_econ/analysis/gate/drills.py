@@ -5,6 +5,7 @@ change to the prompt can change every answer. One test of a drill is too small t
 """
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from statistics import NormalDist, fmean
 from typing import ClassVar, Literal, NamedTuple
@@ -12,7 +13,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from llm_economist.core.numbers import Floats
-from pytest_econ.analysis.gate.paired import POWER, TOLERANCE_FLOOR, Change, Observed, PairedGate, measures_of
+from pytest_econ.analysis.gate.paired import POWER, TOLERANCE_FLOOR, Change, Observed, PairedGate, Test, measures_of
 from pytest_econ.analysis.intervals import MOST_SCORE_GAP, paired_error
 from pytest_econ.store.comparisons import PayoffChange, Scope
 from pytest_econ.store.problems import ProblemEntry
@@ -20,6 +21,7 @@ from pytest_econ.store.problems import ProblemEntry
 _POWER_QUANTILE = NormalDist().inv_cdf(POWER)
 _BISECTIONS = 14
 _LARGE_FALL = 0.5
+_FALL_THAT_POOLING_CANNOT_EXCUSE, _CLEAR_ERRORS = 0.25, 3.5
 _ENOUGH_PAIRS = 8  # by luck, eight changes are all falls once in 256
 _ENOUGH_TESTS = 3  # by luck, three tests all meet a disaster that their repeats did not about once in 1,000
 _FOR_AN_ESTIMATED_SPREAD = 1.15  # found by simulation, in benchmarks/games.py
@@ -31,20 +33,36 @@ class Pair(NamedTuple):
     was: list[float]
     now: list[float]
     payoffs: list[tuple[float, float]]
+    places: set[tuple[Test, int]]
+    """It weighs as much in a mean as these situations do, though it is one piece of evidence."""
 
 
 class SituationGate(PairedGate[ProblemEntry]):
     alarms: ClassVar[dict[Scope, float]] = {"suite": 0.005, "cell": 0.004}
     per: ClassVar[Literal["match", "decision"]]
 
-    def _pairs(self, observed: Observed) -> list[Pair]:
+    def change(self, observed: Observed, level: Scope) -> Change:
+        """A problem that came often has too much weight to be excused as one unlucky answer, if the mean fell far."""
+        pairs = self._pairs(observed, pools=True)
+        change = self._change_of(observed, pairs)
+        if change.difference > -_FALL_THAT_POOLING_CANNOT_EXCUSE or all(len(pair.places) == 1 for pair in pairs):
+            return change
+        apart = self._change_of(observed, self._pairs(observed, pools=False))
+        return change._replace(has_collapsed=True) if -apart.difference > _CLEAR_ERRORS * apart.error else change
+
+    @abstractmethod
+    def _change_of(self, observed: Observed, pairs: Sequence[Pair]) -> Change: ...
+
+    def _pairs(self, observed: Observed, pools: bool) -> list[Pair]:
         found: dict[object, Pair] = {}
         for (cell, seed), samples in observed.items():
             entry, situations = self.entries[cell, seed], samples[0].situations
             for number, place in enumerate(entry.places_of(situations)):
                 if place is None:
                     continue
-                pair = found.setdefault((cell, situations[number].identity or (seed, number)), Pair([], [], []))
+                where = (cell, seed), number
+                pair = found.setdefault((pools and situations[number].identity) or where, Pair([], [], [], set()))
+                pair.places.add(where)
                 pair.was.extend(repeat[place] for repeat in entry.situations)
                 pair.now.extend(sample.situations[number].score for sample in samples)
                 if entry.payoffs and (was := entry.payoffs[place]) is not None:
@@ -53,10 +71,9 @@ class SituationGate(PairedGate[ProblemEntry]):
 
     def _payoff_change(self, observed: Observed, pairs: Sequence[Pair]) -> PayoffChange | None:
         units = {self.entries[test].unit for test in observed}
-        payoffs = [np.mean(pair.payoffs, axis=0) for pair in pairs if pair.payoffs]
-        if len(units) > 1 or not payoffs:
+        if len(units) > 1 or not (paid := [pair for pair in pairs if pair.payoffs]):
             return None
-        was, now = np.mean(payoffs, axis=0).tolist()
+        was, now = np.average([np.mean(pair.payoffs, axis=0) for pair in paid], 0, _weights(paid)).tolist()
         if math.isclose(was, now, rel_tol=1e-6):  # a baseline's payoffs are rounded
             now = was
         return PayoffChange(was=was, now=now, unit=units.pop() or "", per=self.per)
@@ -79,8 +96,7 @@ class DrillGate(SituationGate):
     widest_change = 1
     per = "decision"
 
-    def change(self, observed: Observed, level: Scope) -> Change:
-        pairs = self._pairs(observed)
+    def _change_of(self, observed: Observed, pairs: Sequence[Pair]) -> Change:
         was, now = _means(pairs)
         error, freedom = paired_error((now - was).tolist())
         # Where a model is wrong in other places than before, pairing sees less than the two means would.
@@ -117,8 +133,7 @@ class GameGate(SituationGate):
     name = "games"
     per = "match"
 
-    def change(self, observed: Observed, level: Scope) -> Change:
-        pairs = self._pairs(observed)
+    def _change_of(self, observed: Observed, pairs: Sequence[Pair]) -> Change:
         (was, now), gaps = _means(pairs), _Gaps(pairs)
         differences = gaps.clipped()
         error, freedom = paired_error(differences.tolist())
@@ -162,16 +177,24 @@ class _Gaps:
     def __init__(self, pairs: Sequence[Pair]) -> None:
         self._gaps = np.array([now - was for pair in pairs for now in pair.now for was in pair.was])
         self._matches = np.repeat(range(len(pairs)), [len(pair.now) * len(pair.was) for pair in pairs])
+        self._weights = _weights(pairs)
 
     def clipped(self, less: float = 0) -> Floats:
         """Repeats are clipped and then averaged, or the side with more of them would seem to have more low scores."""
         gaps = np.clip(self._gaps - less, -MOST_SCORE_GAP, MOST_SCORE_GAP)
-        return np.asarray(np.bincount(self._matches, gaps) / np.bincount(self._matches))
+        return np.asarray(np.bincount(self._matches, gaps) / np.bincount(self._matches) * self._weights)
+
+
+def _weights(pairs: Sequence[Pair]) -> Floats:
+    """Their mean is 1, so the mean of weighted scores is that of all the situations."""
+    times = np.array([len(pair.places) for pair in pairs])
+    return np.asarray(times / times.mean())
 
 
 def _means(pairs: Sequence[Pair]) -> tuple[Floats, Floats]:
-    """Returns each problem's mean score in the baseline, and in the run."""
-    return np.array([fmean(pair.was) for pair in pairs]), np.array([fmean(pair.now) for pair in pairs])
+    """Returns each problem's weighted mean score in the baseline, and in the run."""
+    was, now = np.array([(fmean(pair.was), fmean(pair.now)) for pair in pairs]).T
+    return was * _weights(pairs), now * _weights(pairs)
 
 
 def _least(is_enough: Callable[[float], bool], most: float) -> float:

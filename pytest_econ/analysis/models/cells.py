@@ -96,6 +96,8 @@ def _row(standing: Standing, cell: str, ranking: Ranking, run: RunResults) -> Ce
     model, played, runs = standing.model, standing.model.played, len(standing.model.played)
     costs = [record.usage.cost_usd for record in played if record.usage.cost_usd is not None]
     passed_over = _why_not_winner(standing, ranking)
+    met = {(problem, record.seed) for record in played for problem, _ in record.scores_by_problem()}
+    new_share = len({problem for problem, _ in met}) / max(len(met), 1)  # a seed of the same problems is no new try
     return CellRow(
         **dict(ModelRow.of(model, ranking, run)),
         cell=cell,
@@ -103,7 +105,7 @@ def _row(standing: Standing, cell: str, ranking: Ranking, run: RunResults) -> Ce
         errors=len(model.records) - runs,
         passes=model.passes,
         pass_rate=model.passes / runs if runs else None,
-        pass_rate_interval=wilson_interval(model.passes, runs),
+        pass_rate_interval=wilson_interval(model.passes * new_share, runs * new_share),
         mean_lift=model.lift,
         unanswered=sum(record.decisions.unanswered for record in played),
         out_of_range=sum(record.decisions.out_of_range for record in played),

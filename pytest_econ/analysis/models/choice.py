@@ -1,6 +1,5 @@
 """Which model to use: the cheapest per pass that is shown to be as good, over all the cells of a finished run."""
 
-import shlex
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -10,12 +9,12 @@ from pytest_econ.analysis.call_times import call_seconds
 from pytest_econ.analysis.causes.summary import commonest_mistake
 from pytest_econ.analysis.intervals import CONFIDENCE, Interval
 from pytest_econ.analysis.models.cells import ModelRow
+from pytest_econ.analysis.models.growth import growth_of
 from pytest_econ.analysis.models.lifts import estimate
 from pytest_econ.analysis.models.money import Trade
 from pytest_econ.analysis.models.objections import FOR_THE_CHOICE, UNJUDGED, Objection
 from pytest_econ.analysis.models.ranking import Ranking, Standing, rank
 from pytest_econ.analysis.models.results import RunResults, ratio
-from pytest_econ.store.records import grouped
 
 
 class ChoiceRow(ModelRow):
@@ -37,6 +36,7 @@ class ChoiceRow(ModelRow):
     more_seeds: int | None = None
     more_cost_usd: float | None = None
     command: str | None = None
+    other_way: str = Field(default="", exclude=True)
 
 
 class ModelChoice(BaseModel):
@@ -62,7 +62,7 @@ def choose(run: RunResults, resume_command: str | None) -> ModelChoice | None:
     if obstacle or not reference:
         return choice
     for standing in filter(ranking.is_worth_deciding, rows):
-        _advise(rows[standing], standing, ranking, resume_command)
+        _advise(rows[standing], standing, ranking, run, resume_command)
     if chosen:
         ours, theirs = rows[chosen].cost_per_decision, rows[reference].cost_per_decision
         choice.model = chosen.model.name
@@ -112,24 +112,12 @@ def _row(standing: Standing, chosen: Standing | None, ranking: Ranking, run: Run
     )
 
 
-def _advise(row: ChoiceRow, standing: Standing, ranking: Ranking, resume_command: str | None) -> None:
-    """The seeds are the lowest range that is new to the undecided model. A rival may have played some already."""
-    if not (count := ranking.more_seeds(standing)):
+def _advise(row: ChoiceRow, standing: Standing, ranking: Ranking, run: RunResults, resume: str | None) -> None:
+    if count := ranking.more_seeds(standing):
+        row.more_seeds = count
+        row.more_cost_usd, row.command, row.other_way = growth_of(standing, count, ranking, run.manifest, resume)
+    else:
         row.verdict += "; more seeds would bring too few new problems to decide it"
-        return
-    first, costs, names = 1, [], sorted([row.model, *standing.undecided])
-    for seed in sorted({seed for _, seed in standing.model.tests}):
-        if seed < first + count:
-            first = max(first, seed + 1)
-    records = (record for one in ranking.standings if one.model.name in names for record in one.model.records)
-    for own in grouped(records, lambda record: (record.model, record.cell)).values():
-        played = {record.seed for record in own}
-        each = ratio([record.usage.cost_usd for record in own], len(played))
-        costs.append(each and each * len(set(range(first, first + count)) - played))
-    seeds = f"{first}-{first + count - 1}" if count > 1 else first
-    options = shlex.join([*(f"--econ-model={name}" for name in names), f"--econ-seeds={seeds}"])
-    row.more_seeds, row.more_cost_usd = count, ratio(costs, 1)
-    row.command = resume_command and f"{resume_command} {options}"
 
 
 def _verdict(standing: Standing, chosen: Standing | None, ranking: Ranking, most_objections: int | None = None) -> str:

@@ -5,7 +5,7 @@ A problem is a situation, or else a whole episode. One that comes again, on any 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from llm_economist.core.numbers import Floats
+from llm_economist.problems.draws import SAMPLE_SEED
 from pytest_econ.analysis.intervals import Interval
 from pytest_econ.analysis.models.means import ENDLESS, CellSample, interval_of
 from pytest_econ.store.records import Record
@@ -25,6 +26,17 @@ class CellLifts(NamedTuple):
     unseen: float = ENDLESS
     most_gap: float = math.inf
     constant_passes: bool = False
+    times: Floats | None = None  # how many situations each problem stood for, if some stood for several
+
+    def weighted(self) -> Floats:
+        """Returns its known values, spread out so that their mean is that of all the situations."""
+        is_known = ~np.isnan(self.values)
+        values = self.values[is_known]
+        if self.times is None or not values.size:
+            return values
+        weights = self.times[is_known] / self.times[is_known].mean()
+        mean = (values * weights).mean()
+        return np.asarray(mean + (values - mean) * weights)
 
 
 Lifts = Mapping[str, CellLifts]
@@ -47,7 +59,7 @@ def parts_of(lifts: Lifts) -> list[list[str]]:
 
 def mean_lift(lifts: Lifts) -> float | None:
     """Returns the mean without its interval, which would need SciPy. It is None unless each cell has a value."""
-    known = {name: cell.values[~np.isnan(cell.values)] for name, cell in lifts.items()}
+    known = {name: cell.weighted() for name, cell in lifts.items()}
     if not (known and all(values.size for values in known.values())):
         return None
     return min(fmean(known[name].mean() for name in part) for part in parts_of(lifts))
@@ -58,7 +70,7 @@ def estimate(lifts: Lifts, risk: float) -> Estimate | None:
         return None
     samples = {}
     for name, cell in lifts.items():
-        values = cell.values[~np.isnan(cell.values)]
+        values = cell.weighted()
         # One value shows no spread. Its square is about the variance of a difference between equal models.
         variance = values.var(ddof=1) if values.size > 1 else values[0] ** 2
         samples[name] = CellSample(values.mean(), variance, values.size, cell.floor, cell.new_per_seed, cell.unseen)
@@ -79,14 +91,21 @@ def difference(ours: Lifts, theirs: Lifts, risk: float) -> Estimate | None:
     return estimate(gaps, risk)
 
 
-def lifts_in_cell(records: Sequence[Record]) -> dict[str, CellLifts]:
-    """Returns each model's lifts, from all models' episodes of one cell that have a lift."""
+def lifts_in_cell(records: Sequence[Record], sample: Collection[str] = ()) -> dict[str, CellLifts]:
+    """Returns each model's lifts, from all models' episodes of one cell that have a lift.
+
+    One seed cannot show whether another brings new problems, so `sample` has those of a seed that was only drawn.
+    """
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    met = set()
+    situations: dict[str, set[tuple[str, int, int]]] = defaultdict(set)
     for record in records:
-        for problem, lift in record.lifts_by_problem():
+        for number, (problem, lift) in enumerate(record.lifts_by_problem()):
             found[record.model][problem].append(lift)
-            met.add((problem, record.seed))
+            situations[record.model].add((problem, record.seed, number))
+    met = {(problem, seed) for own in situations.values() for problem, seed, _ in own}
+    problems = sorted({problem for problem, _ in met})
+    if len({seed for _, seed in met}) == 1:
+        met |= {(problem, SAMPLE_SEED) for problem in sample}
     seeds_of = Counter(problem for problem, _ in met)
     once = sum(seeds == 1 for seeds in seeds_of.values())
     new_per_seed = once / len({seed for _, seed in met})  # Good's estimate
@@ -95,9 +114,11 @@ def lifts_in_cell(records: Sequence[Record]) -> dict[str, CellLifts]:
         new_per_seed = unseen = 0
 
     floor, most_gap = records[0].view.lift_limits(records)
-    lifts, problems, constant_passes = {}, sorted(seeds_of), records[0].rules.constant_passes
+    lifts, constant_passes = {}, records[0].rules.constant_passes
     for model, repeats in found.items():
         values = np.array([fmean(repeats.get(problem, [math.nan])) for problem in problems])
         lowest = min(floor, *map(min, repeats.values()))
-        lifts[model] = CellLifts(values, lowest, new_per_seed, unseen, most_gap, constant_passes)
+        counts = Counter(problem for problem, _, _ in situations[model])
+        times = np.array([counts[problem] for problem in problems], float) if len(set(counts.values())) > 1 else None
+        lifts[model] = CellLifts(values, lowest, new_per_seed, unseen, most_gap, constant_passes, times)
     return lifts

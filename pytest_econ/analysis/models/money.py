@@ -38,6 +38,8 @@ class _Outcome(NamedTuple):
     payoff: float
     cost: float
     decisions: float
+    times: int
+    """It was the problem of so many situations."""
 
 
 def trade_of(model: Sequence[Record], reference: Sequence[Record]) -> Trade | None:
@@ -47,13 +49,14 @@ def trade_of(model: Sequence[Record], reference: Sequence[Record]) -> Trade | No
     ours, theirs = _outcomes(model), _outcomes(reference)
     if not (shared := sorted(ours.keys() & theirs.keys())):
         return None
-    per = DECISIONS / max(sum(theirs[problem].decisions for problem in shared), 1)
+    times = {problem: theirs[problem].times for problem in shared}
+    per = DECISIONS / max(sum(times[problem] * theirs[problem].decisions for problem in shared), 1)
     by_cell = grouped(shared, lambda problem: problem[0]).values()
-    gaps = [[theirs[problem].payoff - ours[problem].payoff for problem in own] for own in by_cell]
+    gaps = [[times[problem] * (theirs[problem].payoff - ours[problem].payoff) for problem in own] for own in by_cell]
     given_up, error = sum(map(sum, gaps)), math.hypot(*(len(own) * paired_error(own)[0] for own in gaps))
     margin = error and error * t_quantile((1 + CONFIDENCE) / 2, max(min(map(len, gaps)) - 1, 1))
     return Trade(
-        saved=per * sum(theirs[problem].cost - ours[problem].cost for problem in shared),
+        saved=per * sum(times[problem] * (theirs[problem].cost - ours[problem].cost) for problem in shared),
         given_up=per * given_up,
         given_up_interval=(per * (given_up - margin), per * (given_up + margin)) if margin < math.inf else None,
     )
@@ -65,10 +68,13 @@ def _is_in_dollars(record: Record) -> bool:
 
 def _outcomes(records: Sequence[Record]) -> dict[tuple[str, str], _Outcome]:
     """Returns them by cell and problem."""
-    met = defaultdict(list)
+    met, places = defaultdict(list), defaultdict(set)
     for record in of_problems(records):
-        for one in record.situations:
+        moves = [1 if one.moves is None else len(one.moves) for one in record.situations]
+        cost_of_a_move = (record.usage.cost_usd or 0) / max(sum(moves), 1)
+        for number, (one, decisions) in enumerate(zip(record.situations, moves, strict=True)):
             if one.payoff is not None:
-                cost, decisions = (record.usage.cost_usd or 0) / len(record.situations), len(one.moves or [one])
-                met[record.cell, one.identity or ""].append(_Outcome(one.payoff, cost, decisions))
-    return {problem: _Outcome(*map(fmean, zip(*times, strict=True))) for problem, times in met.items()}
+                met[record.cell, one.problem or ""].append((one.payoff, cost_of_a_move * decisions, decisions))
+                places[record.cell, one.problem or ""].add((record.seed, number))
+    means = {problem: list(map(fmean, zip(*figures, strict=True))) for problem, figures in met.items()}
+    return {problem: _Outcome._make([*own, len(places[problem])]) for problem, own in means.items()}

@@ -43,15 +43,17 @@ class Standing:
 
     def behind(self, other: "Standing") -> str:
         """Says why it does not rank above another."""
-        for name, ours, theirs in zip(("cost per pass", "pass rate", "lift"), self.merit, other.merit, strict=True):
-            if ours != theirs and name == "cost per pass" and self.model.is_nominal:
-                return f"by their multipliers, it costs more per pass than {other.model.name}"
-            if ours != theirs and name == "cost per pass":
-                cost = "unknown" if ours == math.inf else f"${three_digits(ours)}"
-                return f"its {name} is {cost}, and {other.model.name}'s is ${three_digits(theirs)}"
+        (cost, *rest), (its_cost, *its_rest), rival = self.merit, other.merit, other.model.name
+        if cost != its_cost and self.model.is_nominal:
+            return f"by their multipliers, it costs more per pass than {rival}"
+        if cost != its_cost:
+            dollars = "unknown" if cost == math.inf else f"${three_digits(cost)}"
+            return f"its cost per pass is {dollars}, and {rival}'s is ${three_digits(its_cost)}"
+        for name, ours, theirs in zip(("pass rate", "lift"), rest, its_rest, strict=True):
             if ours != theirs:
-                return f"its {name} is {-ours:z.3f}, and {other.model.name}'s is {-theirs:z.3f}"
-        return f"it ties with {other.model.name} in cost per pass, pass rate and lift"
+                digits = next((n for n in range(3, 9) if round(ours, n) != round(theirs, n)), 9)
+                return f"its {name} is {-ours:z.{digits}f}, and {rival}'s is {-theirs:z.{digits}f}"
+        return f"it ties with {rival} in cost per pass, pass rate and lift"
 
 
 @dataclass

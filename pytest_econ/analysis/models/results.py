@@ -1,7 +1,7 @@
 """What each model did in a set of cells, on the run's thresholds, whatever its baseline and its tests said."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from llm_economist.calls.model import Model
 from llm_economist.calls.prices import comparison_moment
 from llm_economist.players.kinds import kind_of
 from pytest_econ.analysis.models.lifts import Lifts, lifts_in_cell, mean_lift
-from pytest_econ.analysis.served_by import asks_for, served_in_place_of
+from pytest_econ.analysis.served_by import answered_by_others
 from pytest_econ.analysis.thresholds import Thresholds, with_outcome
 from pytest_econ.store.manifest import Manifest
 from pytest_econ.store.records import Record, by_case, grouped, scored
@@ -62,7 +62,10 @@ class RunResults:
         repeats = by_case(record for record in played if record.place in self._compared)
         self.finished = Counter(case[:2] for case in manifest.cases if len(repeats.get(case, ())) >= manifest.repeats)
         with_lift = (record for own in repeats.values() for record in own if record.lift is not None)
-        self._lifts = {cell: lifts_in_cell(own) for cell, own in grouped(with_lift, lambda record: record.cell).items()}
+        self._lifts = {
+            cell: lifts_in_cell(own, manifest.sample_identities.get(cell.partition(".")[0], ()))
+            for cell, own in grouped(with_lift, lambda record: record.cell).items()
+        }
         self._scripts = {model.name for model in self.models if kind_of(model).is_scripted}
         self._scripts |= {record.model for record in played if record.scripted}
         self.is_nominal = self._is_ranked_by_multipliers(played)
@@ -90,6 +93,10 @@ class RunResults:
 
     def in_cells(self, cells: Collection[str]) -> Iterator[Results]:
         tests = len({case[1:] for case in self.manifest.cases if case.cell in cells})
+        served: dict[str, set[str]] = defaultdict(set)
+        for (name, cell), own in self._records.items():
+            if cell in cells:
+                served[name].update(one for record in own for one in record.answered_by)
         for model in self.models:
             name, planned = model.name, {cell: self.planned[model.name, cell] for cell in sorted(cells)}
             records = [record for cell in planned for record in self._records.get((name, cell), ())]
@@ -97,7 +104,6 @@ class RunResults:
             review = self.manifest.failure_cost * outcomes["failed"]
             dollars = [*(record.usage.cost_usd for record in records), review]
             costs = list(map(self._nominal_cost, records)) if self.is_nominal else dollars
-            served = served_in_place_of(model, records)
             yield Results(
                 name,
                 lifts={cell: self._lifts[cell][name] for cell in planned if name in self._lifts.get(cell, ())},
@@ -111,7 +117,7 @@ class RunResults:
                 has_fewer_seeds=sum(planned.values()) < tests,
                 is_script=name in self._scripts and any(other.name not in self._scripts for other in self.models),
                 is_team=bool(model.members),
-                answered_by=[one for one in served if any(asks_for(other, one) for other in self.models)],
+                answered_by=answered_by_others(model, self.models, served),
             )
 
 

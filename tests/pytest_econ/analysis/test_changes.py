@@ -54,7 +54,8 @@ def test_an_episodes_regression_is_put_down_to_the_tier_that_changed(kind, blame
         return played_record("stackelberg_llm", 8, script)
 
     cause = change_in([since(play([]), play([kind]))])
-    assert (blamed in cause, spared in cause) == (True, False), cause
+    assert blamed in cause
+    assert spared not in cause
 
 
 def test_an_unchanged_episode_has_no_change():

@@ -30,7 +30,7 @@ class _Mention:
     """An object that has the key."""
 
     place: int
-    """Among the pieces."""
+    """This is its place among the pieces."""
     values: list[Any]
     is_valid: bool
     figures: set[str]

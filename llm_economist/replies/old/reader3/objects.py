@@ -42,7 +42,7 @@ def values_in(key: str, parsed: Any, wrappers: int = MOST_WRAPPERS) -> list[Any]
 
 
 def is_tool_call(key: str, members: Pairs) -> bool:
-    """Of an object that has no value for the key."""
+    """The object must have no value for the key."""
     names = {_plain(name) for name, _ in members}
     has_name = bool(names & {"name", "action", "method", *_TOOL_NAMES})
     return bool(names & _CALLS) or (has_name and bool(names & _ARGUMENTS)) or _names_a_tool(key, members)
