@@ -7,7 +7,6 @@ from llm_economist import CELLS
 from llm_economist.core.drivers import play_script
 from llm_economist.core.yardstick import Yardstick
 from llm_economist.players.scripted import SCRIPTS
-from llm_economist.problems.draws import draw_and_check
 
 PLAYERS = ("random", "constant", "learner", "oracle")
 SEEDS = range(1, 51)
@@ -16,7 +15,6 @@ SEEDS = range(1, 51)
 def rows() -> Rows:
     yield "cell", *PLAYERS
     for name, cell in CELLS.items():
-        draw_and_check([(cell, seed) for seed in SEEDS])
         scenarios = list(map(cell.drawn, SEEDS))
         yardsticks = list(map(Yardstick.of, scenarios))
         figures = []

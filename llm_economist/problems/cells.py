@@ -167,8 +167,10 @@ class GameCell(ProblemCell):
         return checked_matches(self.source.code, seeds)
 
     def drawn(self, seed: int) -> GameScenario:
+        if seed not in self.source.stored and self.source.code:
+            return GameScenario(self, seed, self.source, *_matches_of(self.source.code, seed))
         self._require_draws(seed)
-        return GameScenario(self, seed, self.source)
+        return GameScenario(self, seed, self.source, self.source.drawn.get(seed, ()), self.source.stored[seed])
 
 
 def own_cell(code: Code) -> ProblemCell:
@@ -198,3 +200,8 @@ def _round_of(seat: Role, calls: int) -> tuple[int, int]:
 def _built_in_problems(drill: str, seed: int) -> tuple[list[Problem], list[str]]:
     problems = list(each_problem(BUILT_IN_DRILLS[drill], seed))
     return problems, list(map(digest_of, problems))
+
+
+@lru_cache(maxsize=16)  # every model gets the same
+def _matches_of(game: Game, seed: int) -> tuple[Sequence[Any], Sequence[Any]]:
+    return next(checked_matches(game, [seed]))[1:]

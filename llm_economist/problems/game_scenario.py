@@ -28,11 +28,14 @@ from llm_economist.problems.stored import StoredMatch
 
 
 class GameScenario(ProblemScenario):
-    def __init__(self, cell: Cell, seed: int, source: Source) -> None:
+    def __init__(
+        self, cell: Cell, seed: int, source: Source, drawn: Sequence[DrawnMatch], stored: Sequence[StoredMatch]
+    ) -> None:
         super().__init__(cell, seed, source.mistakes, source.unit)
-        self._source = source
+        self._seat = source.seat
         self._game: Game = source.code
-        self._stored: Sequence[StoredMatch] = source.stored[seed]
+        self._drawn = drawn
+        self._stored = stored
 
     @property
     def digests(self) -> Sequence[str]:
@@ -48,7 +51,7 @@ class GameScenario(ProblemScenario):
         return self.result(situations, _decisions(matches), [breach for match in matches for breach in match.breaches])
 
     def _situation_of(self, number: int, match: Match) -> Situation:
-        drawn: DrawnMatch = self._source.drawn[self.seed][number]
+        drawn = self._drawn[number]
         if match.payoff is None:
             drawn = drawn._replace(score_of_silence=min(self._scores_if_played_on(number, match, drawn)))
         return _marked(match, drawn, self._stored[number].digest)
@@ -65,7 +68,7 @@ class GameScenario(ProblemScenario):
 
     def rehearsal(self, script: Script) -> Iterator[Question]:
         """It needs no code. A match's first problem stands for the first half of its moves, its last for the rest."""
-        seats = [PLANNER if self._source.seat == "planner" else 0]
+        seats = [PLANNER if self._seat == "planner" else 0]
         for number, match in enumerate(self._stored):
             ends, calls = [stored.unscored() for stored in match.ends], sum(match.seats)
             for step in range(calls):
@@ -90,7 +93,7 @@ class GameScenario(ProblemScenario):
         for answer, policy in constant_policies(problems).items():
             with contextlib.suppress(GameError):  # the game does not always take that answer
                 payoffs = (self._played_by(policy, number).payoff or 0 for number in range(self._game.matches))
-                found.append(Constant(answer, fmean(map(DrawnMatch.score_of, self._source.drawn[self.seed], payoffs))))
+                found.append(Constant(answer, fmean(map(DrawnMatch.score_of, self._drawn, payoffs))))
         return max(found, key=lambda constant: constant.score, default=None)
 
     def _played_by(self, policy: Policy, number: int) -> Match:

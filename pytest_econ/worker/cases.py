@@ -63,6 +63,16 @@ def case_id(case: Case, settings: Settings) -> str:
     return f"{model}{case.cell.name}-seed{case.seed}"
 
 
+def to_check_before_any_call(cases: Sequence[Case]) -> list[tuple[Cell, int]]:
+    """A ready game has no fault to find. One seed shows its size and any change, so the rest can wait."""
+    first_seeds = {case.cell: case.seed for case in reversed(cases)}
+    return [
+        (case.cell, case.seed)
+        for case in cases
+        if case.seed == first_seeds[case.cell] or not is_built_in(case.cell.name, case.cell.kind)
+    ]
+
+
 def cells_missed_by(keyword: str, collected: Collection[Cell]) -> list[str]:
     """Returns a sentence for each word of `-k` that names built-in cells, none of which this run has."""
     notes = []

@@ -24,7 +24,7 @@ from pytest_econ.kinds import all_views
 from pytest_econ.packaged import SUITE_FILE
 from pytest_econ.reports import episodes
 from pytest_econ.store.records import CaseKey, Record
-from pytest_econ.worker.cases import case_id, cases_for, cases_without_lift, cells_missed_by
+from pytest_econ.worker.cases import case_id, cases_for, cases_without_lift, cells_missed_by, to_check_before_any_call
 from pytest_econ.worker.fixture import Episode
 from pytest_econ.worker.play_ahead import CASE_FIXTURE, case_of, later_cases, why_serial
 from pytest_econ.worker.queue import CaseQueue, start_drawing
@@ -106,7 +106,7 @@ class WorkerPlugin:
         try:
             if self._settings.mode != "replay":  # which may leave out the drill that a recorded player belongs to
                 require_known_scripts(self._settings.models, self._collected_cells)
-            self._plan.drills = draw_and_check([(case.cell, case.seed) for case in selected])
+            self._plan.drills = draw_and_check(to_check_before_any_call(selected))
             self._plan.drill_samples, self._plan.sample_identities = draw_samples(
                 c.cell for c in selected if not is_built_in(c.cell.name, c.cell.kind)
             )

@@ -358,3 +358,13 @@ def test_a_rebuilt_report_counts_the_moves_that_a_mended_game_asked_again(shop, 
     edit(shop, "games.py", "How many do", "So how many do")
     assert shop.run("--econ-resume=run").report["run"]["usage"]["calls"] == len(server.requests) == 2 * CALLS + 1
     assert f"{2 * CALLS + 1} calls" in shop.cli("report", "run")[1]
+
+
+def test_a_ready_game_is_gated_and_resumed_on_seeds_that_are_drawn_late(project):
+    options = ["--econ-cells=quotes", "--econ-seeds=901,902", "--econ-baseline=b.json", "-n2"]
+    recorded = project.run(*options, "--econ-model=scripted:oracle", "--econ-update-baseline", "--econ-repeats=1")
+    assert recorded.ret == 0
+    red = project.run(*options, "--econ-model=scripted:first-offer", "--econ-dir=run")
+    assert red.report["gates"][0]["comparisons"][0]["verdict"] == "regressed"
+    assert timeless(project.run("--econ-resume=run").episodes) == timeless(red.episodes)
+    assert "match 7" in project.cli("show", "run", "quotes", "902")[1]
