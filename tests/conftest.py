@@ -17,7 +17,13 @@ def pytest_xdist_auto_num_workers(config):
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
     """A file's tests share costly runs and draws, which each worker would otherwise make again."""
+    config.option.loadscopereorder = False  # or the files with a few long tests would come last
     return LoadFileScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    """The plugin's files take longest, so they go first, and no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "pytest_econ")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -68,7 +68,7 @@ def test_an_unusable_reply_is_asked_again_with_the_reason(project, server):
     assert episode["outcome"] == "passed"
     assert [episode["decisions"][key] for key in ("total", "reasked", "unanswered")] == [12, 12, 0]
     assert episode["decisions"]["unusable_replies"] == {"invalid value": 24}
-    assert "the hours must be one number from 0 to 100" in server.requests[4].prompt
+    assert sum("the hours must be one number from 0 to 100" in request.prompt for request in server.requests) == 24
 
 
 def test_one_unreadable_kind_of_decision_fails_a_good_score(project, server):
