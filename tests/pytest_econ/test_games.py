@@ -19,11 +19,18 @@ HEAD = "from llm_economist import *\nORDER = Number('ORDER', 0, 9)\n"
 
 
 @pytest.fixture
-def shop(project):
+def manual(project):
     """The manual's own files."""
     for name, code in re.findall(r"```python\n# (\w+\.py)\n(.*?)```", MANUAL, re.DOTALL):
         project.write(name, code)
     return project
+
+
+@pytest.fixture
+def shop(manual):
+    """The game states about its default scale, which takes longer to find than most of these runs take."""
+    edit(manual, "games.py", 'unit="$"', 'scale=160, unit="$"')
+    return manual
 
 
 def edit(project, name, old, new):
@@ -36,14 +43,14 @@ def ordering(number):
     return lambda request: json.dumps({"ORDER": number})
 
 
-def test_the_manual_goes_from_an_empty_folder_to_a_red_gate(shop):
-    (shop.path / "test_cells.py").unlink()
+def test_the_manual_goes_from_an_empty_folder_to_a_red_gate(manual):
+    (manual.path / "test_cells.py").unlink()
     play, mistaken, record = (line.partition("  #")[0].split()[1:] for line in re.findall(r"^pytest .*", MANUAL, re.M))
-    shop.run(*play).assert_outcomes(passed=3)
-    shop.run(*mistaken).assert_outcomes(failed=3)
-    assert shop.run(*record).ret == 0
-    edit(shop, "agent.py", "SAFETY = 1.3", "SAFETY = 0")
-    red = shop.run(*(word for word in record if word != "--econ-update-baseline"))
+    manual.run(*play).assert_outcomes(passed=3)
+    manual.run(*mistaken).assert_outcomes(failed=3)
+    assert manual.run(*record).ret == 0
+    edit(manual, "agent.py", "SAFETY = 1.3", "SAFETY = 0")
+    red = manual.run(*(word for word in record if word != "--econ-update-baseline"))
     assert red.ret == 1
     assert "orders-the-mean" in red.text
     assert re.search(r"\$\d+ less a match", red.text)[0] in MANUAL

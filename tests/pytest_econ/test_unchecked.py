@@ -10,7 +10,7 @@ DRILL = """
 from llm_economist import Drill, Number, Problem
 def draw(random, number):
     cost = random.randint(10, 10_000)
-    return Problem(f"Double {cost}.", Number("PRICE", 0, 20_000), 2 * cost, data={"cost": cost})
+    return Problem(f"Double {cost}.", Number("PRICE", 0, 20_000), 2 * cost, data={"cost": cost}, chance=0.01)
 double = Drill("double", draw)
 """
 AGENT = """
