@@ -32,6 +32,7 @@ def is_installed() -> bool:
 def seconds_for_quick_suite(url: str) -> float:
     command = [os.environ[VARIABLE], "eval", "quick.py", "--model=openai-api/local/script", "--display=none"]
     environment = os.environ | {"LOCAL_BASE_URL": url, "LOCAL_API_KEY": "none"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # as for our own runs, or it compiles its source each time
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "quick.py").write_text(TASK)
         Path(folder, "prompts.json").write_text(json.dumps([{"input": text, "target": "0"} for text in _prompts()]))

@@ -12,7 +12,7 @@ from llm_economist.library.business import haggle, quotes, stock
 from llm_economist.library.drills import brackets, planner, recall, reform, vote
 from llm_economist.library.ladders import household, pareto
 from llm_economist.library.ladders import planner as planner_ladder
-from llm_economist.problems.cells import BUILT_IN_DRILLS, DrillCell, code_of, own_cell
+from llm_economist.problems.cells import BUILT_IN_DRILLS, CasesCell, DrillCell, code_of, own_cell
 from llm_economist.problems.kinds import Code, Drill, Game
 from llm_economist.tax.cell import TAX_CELLS, TaxCell
 from llm_economist.tax.scenarios import standard
@@ -121,4 +121,7 @@ def _cells_of(choice: Any, home: Path | None) -> list[Cell]:
     items = list(named) if isinstance(named, list | tuple) and named else [named]
     if others := [item for item in items if not isinstance(item, Code | Cell)]:
         raise SetupError(f"{choice} is a {type(others[0]).__name__}, not a Drill, Cases, a Game or a list of them")
-    return [cell for item in items for cell in _cells_of(item, home)]
+    cells = [cell for item in items for cell in _cells_of(item, home)]
+    if not isinstance(named, list | tuple):
+        return cells
+    return [cell.listed_in(choice) if isinstance(cell, CasesCell) else cell for cell in cells]

@@ -123,6 +123,9 @@ class CasesCell(DrillCell):
     def economy(self) -> dict[str, Any]:
         return {"cases": self.drill}
 
+    def listed_in(self, name: str) -> Self:
+        return self.replace(source=self.source.model_copy(update={"listed_in": name}))
+
     def seeds_among(self, wanted: Sequence[int]) -> Sequence[int]:
         """Nothing in a table is drawn, so it is one test."""
         return [0]

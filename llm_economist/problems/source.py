@@ -19,6 +19,8 @@ class Source(BaseModel):
     seat: Role
     mistakes: dict[str, str]
     unit: str = ""
+    listed_in: str | None = None
+    """This is the name of the user's list that it came in, if it came in one."""
 
     _code: Any = PrivateAttr(default=None)
     _drawn: dict[int, Sequence[Any]] = PrivateAttr(default_factory=dict)

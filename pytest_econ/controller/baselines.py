@@ -40,6 +40,11 @@ def baselines_in_force(settings: Settings, manifest: Manifest, earlier: Manifest
             baseline = _from_folder(settings, model, cases, earlier)
         else:
             baseline = _from_file(settings, model, cases)
+            if baseline and settings.mode == "new" and (gone := manifest.gone_from(read_baseline(path))):
+                raise SetupError(
+                    f"all the cases of {first_few([entry.cell for entry in gone])} are gone since {baseline.name} was "
+                    "recorded; restore them, or record it again with --econ-update-baseline"
+                )
             was_held = earlier and any(gate.model == model for gate in earlier.gates)
             if baseline is None and (settings.is_strict or was_held):
                 raise SetupError(f"the baseline {path} does not exist; record it with --econ-update-baseline")

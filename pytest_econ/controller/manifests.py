@@ -48,6 +48,7 @@ def manifest_for(settings: Settings, plan: Plan, earlier: Manifest | None, folde
         if tests_of[case] > 1 and case.key not in manifest.shared.setdefault(plan.names[test], []):
             manifest.shared[plan.names[test]].append(case.key)
     manifest.uses_packaged_suite = plan.uses_packaged_suite or bool(manifest.uses_packaged_suite)
+    manifest.collected_cells = plan.collected_cells
     manifest.has_marked_seeds = plan.has_marked_seeds
     manifest.deselected = sorted({*manifest.deselected, *plan.left_to_other_shards} - {*manifest.cases})
     manifest.gates, manifest.reported, manifest.summary = [], [], None

@@ -53,7 +53,8 @@ def record_baselines(settings: Settings, manifest: Manifest, records: Sequence[R
             _refuse_mixing(settings, model, earlier, {test.key for test in failed})
             mixing = _mixing(settings, model, earlier, {entry.key for entry in entries})
             if not mixing:
-                update_baseline(path, earlier, new)
+                gone = manifest.gone_from(earlier) if settings.mode == "new" else []
+                update_baseline(path, earlier, new, gone)
         left_out = "; the rest did not pass, and stay held to the lift threshold" if len(entries) < len(planned) else ""
         if mixing:
             entries = []

@@ -61,6 +61,7 @@ class Plan(BaseModel):
     drills: StoredDraws = {}
     drill_samples: dict[str, list[str]] = {}
     sample_identities: dict[str, list[str]] = {}
+    collected_cells: list[str] = []
     has_marked_seeds: bool = False
     uses_packaged_suite: bool = False
     why_serial: str | None = None

@@ -150,6 +150,10 @@ class BaselineEntry(BaselineTest, OfAKind):
         """Whether the cell's code was edited since, so that the scores cannot be compared."""
         return False
 
+    def was_listed_with(self, cells: Iterable[Cell]) -> bool:
+        """Whether it came from the same list in the user's code as one of these."""
+        return False
+
     def changes_in_cases(self, cell: Cell) -> dict[str, int]:
         """Returns how many cases were added, edited and removed since, if it is a table."""
         return {}
@@ -299,11 +303,12 @@ def read_baseline(path: Path) -> Baseline:
     return parse_stored(read_data(path), Baseline, f"the baseline {path}", FORMAT_VERSION, upgraded_baseline)
 
 
-def update_baseline(path: Path, earlier: Baseline, new: Baseline) -> None:
-    """Replace its entries and keep the rest. Each key is one line, so that a diff shows what moved."""
+def update_baseline(path: Path, earlier: Baseline, new: Baseline, gone: Collection[BaselineEntry] = ()) -> None:
+    """Replace its entries, and keep the rest unless they are `gone`. A key is a line, so a diff shows what moved."""
     if not new.entries:  # then nothing in the file was played by the model as it is now
         new = new.recorded_as(earlier.latest)
     merged = earlier.updated(new)
+    merged.entries = [entry for entry in merged.entries if entry.key not in {one.key for one in gone}]
     if merged == earlier:
         return
     dumped = (entry.as_written() for entry in merged.entries)

@@ -203,7 +203,7 @@ def of_cells(cells: Iterable[Cell]) -> Conditions:
     """The description of a mistake may be reworded, and a unit renamed."""
     found: Conditions = {}
     for cell in cells:
-        source = cell.own.model_dump(exclude={"mistakes", "unit"}) if has_source(cell) else {}
+        source = cell.own.model_dump(exclude={"mistakes", "unit", "listed_in"}) if has_source(cell) else {}
         found[Part.CELL, cell.name] = cell.model_dump(mode="json", exclude={"source"}) | source
     return found
 

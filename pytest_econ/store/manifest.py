@@ -13,7 +13,7 @@ from llm_economist.players.language import DEFAULT_RETRIES
 from llm_economist.problems.draws import give_draws
 from llm_economist.problems.stored import StoredDraws
 from pytest_econ.kinds import RegisteredCell
-from pytest_econ.store.baseline import Baseline
+from pytest_econ.store.baseline import Baseline, BaselineEntry
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.conditions import Conditions, Part, of_cells, of_draws, of_models, of_options
 from pytest_econ.store.records import CaseKey
@@ -99,6 +99,8 @@ class Manifest(BaseModel):
     """The digests of what each draws on one fixed seed, which show an edit between runs of different seeds."""
     sample_identities: dict[str, list[str]] = {}
     """The identities of the same problems show whether another seed brings new ones."""
+    collected_cells: list[str] = Field([], exclude=True)
+    """These are the names of this session's cells before any was deselected, and before a sweep."""
     has_marked_seeds: bool = False
     """Whether a marker gives some test its seeds, so that `--econ-seeds` cannot add any."""
     superseded: list[Usage] = []
@@ -146,6 +148,11 @@ class Manifest(BaseModel):
     def cases_of(self, model: str) -> list[tuple[Cell, int]]:
         """Returns the cell and the seed of each test that is planned for it."""
         return [(self.cells[case.cell], case.seed) for case in self.cases if case.model == model]
+
+    def gone_from(self, baseline: Baseline) -> list[BaselineEntry]:
+        """Returns the entries for tables that are no longer in the user's list of them."""
+        unknown = (entry for entry in baseline.entries if entry.cell.partition(".")[0] not in self.collected_cells)
+        return [entry for entry in unknown if entry.was_listed_with(self.cells.values())]
 
     def model(self, name: str) -> Model:
         return next(model for model in self.models if model.name == name)

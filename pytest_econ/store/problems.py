@@ -68,6 +68,8 @@ class ProblemEntry(BaselineEntry):
     payoffs: list[float | None] | None = None
     """Each situation has the mean of its repeats."""
     unit: str | None = None
+    listed_in: str | None = None
+    """This is the name of the user's list of tables that it was one of."""
 
     @classmethod
     def _figures_of(cls, repeats: Sequence[ProblemRecord]) -> dict[str, Any]:
@@ -78,6 +80,7 @@ class ProblemEntry(BaselineEntry):
             "ids": [one.id for one in first.situations] if first.rules.kind == "cases" else None,
             "payoffs": _mean_payoffs(repeats),
             "unit": first.unit or None,
+            "listed_in": first.rules.own.listed_in if has_source(first.rules) else None,
         }
 
     @property
@@ -113,6 +116,9 @@ class ProblemEntry(BaselineEntry):
         if changes := self.changes_in_cases(cell):
             return changes["edited"] + changes["removed"] > MOST_CASES_CHANGED * len(self.ids or ())
         return not are_same_digests(self.digests or (), now)
+
+    def was_listed_with(self, cells: Iterable[Cell]) -> bool:
+        return bool(self.listed_in) and any(has_source(cell) and cell.own.listed_in == self.listed_in for cell in cells)
 
     def changes_in_cases(self, cell: Cell) -> dict[str, int]:
         if not (self.ids and self.digests and has_source(cell)):

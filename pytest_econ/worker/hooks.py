@@ -93,6 +93,7 @@ class WorkerPlugin:
         plan.deselected = [case.key for case in self._deselected.values()]
         plan.left_to_other_shards = self._left_to_other_shards(cases)
         markers = (item.get_closest_marker("econ") for item in cases)
+        plan.collected_cells = sorted({cell.name.partition(".")[0] for cell in self._collected_cells})
         plan.has_marked_seeds = any(marker and marker.kwargs.get("seeds") for marker in markers)
         plan.uses_packaged_suite = any(item.path == SUITE_FILE for item in cases)
         functions = {(item.parent, item.name.partition("[")[0]): item for item in cases}

@@ -223,3 +223,19 @@ def test_a_reordered_table_resumes_replays_and_merges(shop):
 
 def test_a_best_answer_may_be_a_decimal():
     assert Problem("Price it.", Number("PRICE", 0, 100), Decimal("57.2")).best == 57.2
+
+
+def test_a_table_that_is_gone_from_its_list_is_not_passed_over(shop):
+    listing = "from cases import *\nparts = [Cases(n, markdowns.problems, markdowns.mistakes) for n in {}]"
+    options = ["--econ-cells=parts.py:parts", *GATED[1:]]
+    shop.write("parts.py", listing.format(["food", "toys"]))
+    assert shop.run(*options, "--econ-update-baseline", "--econ-repeats=1").ret == 0
+    assert shop.run(*options, "-k", "food").ret == 0
+    assert shop.run(*options, "test_cells.py::test_cell[food-seed0]", "--econ-update-baseline").ret == 0
+    assert "toys" in (shop.path / "b.json").read_text()
+    shop.write("parts.py", listing.format(["food"]))
+    result = shop.run(*options)
+    assert result.ret == 4
+    assert "all the cases of toys are gone" in result.text
+    assert shop.run(*options, "--econ-update-baseline", "--econ-repeats=1").ret == 0
+    assert shop.run(*options).ret == 0
