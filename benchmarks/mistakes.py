@@ -6,7 +6,7 @@ from llm_economist.core.numbers import DEFAULT_SEEDS
 from llm_economist.library.catalog import MISTAKES, find_cells
 from pytest_econ.analysis.thresholds import DEFAULT_LIFT, SLACK
 
-COLUMNS = ("quick", "standard", "hard", "ladder", "stackelberg_hidden")
+COLUMNS = ("quick", "standard", "hard", "ladder", "stackelberg_hidden", "business")
 
 
 def rows() -> Rows:
