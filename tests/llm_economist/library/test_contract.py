@@ -13,6 +13,7 @@ from llm_economist.core.yardstick import Yardstick
 from llm_economist.library.catalog import cell_of
 from llm_economist.players.kind import EpisodeContext
 from llm_economist.players.scripted import SCRIPTS
+from llm_economist.problems.cells import code_of, own_cell
 from llm_economist.problems.checking import reply_giving
 from llm_economist.problems.draws import draw_and_check
 from llm_economist.replies.reader import read_reply
@@ -23,7 +24,9 @@ SEED = 8
 PRICING = cell_of(runpy.run_path(CHECKOUT / "examples/pricing/drills.py")["pricing"])
 SHOP = cell_of(runpy.run_path(CHECKOUT / "examples/shop/games.py")["shop"])
 MARKDOWNS = cell_of(runpy.run_path(CHECKOUT / "examples/shop/cases.py")["markdowns"])
-ALL = [*CELLS.values(), PRICING, SHOP, MARKDOWNS]
+# A game's planned calls are a mean over the seeds drawn on its cell, and other tests draw on the built-in cells.
+BUILT_IN = [own_cell(code) if (code := code_of(cell)) else cell for cell in CELLS.values()]
+ALL = [*BUILT_IN, PRICING, SHOP, MARKDOWNS]
 draw_and_check([(cell, SEED) for cell in ALL])
 
 every_cell = pytest.mark.parametrize("cell", ALL, ids=lambda cell: cell.name)
