@@ -8,8 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 _LEFT_OUT = ("ECON_", "OPENAI_", "PYTHONDONTWRITEBYTECODE")
@@ -64,3 +66,7 @@ def run_program(command: list[str], folder: str, interrupt_after: float | None =
     if status != (2 if interrupt_after else 0):
         raise subprocess.CalledProcessError(int(status), command)
     return Took(seconds, cpu_seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6, {})
+
+
+def median_of_five(measure: Callable[[], float]) -> float:
+    return median(measure() for _ in range(5))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import TARGETS, Rows
-from benchmarks.command import Took, run_pytest
+from benchmarks.command import Took, median_of_five, run_pytest
 from benchmarks.server import serving
 from benchmarks.simulation import REPEATS, Random, Trial
 from llm_economist.core.numbers import DEFAULT_SEEDS, Floats
@@ -47,7 +47,7 @@ AGENTS: dict[str, Luck] = {
 def rows() -> Rows:
     yield TARGETS
     with serving(LATENCY) as url:
-        seconds = run_pytest("--econ-cells=business", url=url).seconds
+        seconds = median_of_five(lambda: run_pytest("--econ-cells=business", url=url).seconds)
     measure = f"`business` at {LATENCY} s a call / its longest chain ({WEEKS} calls)"
     yield measure, f"{seconds / (WEEKS * LATENCY):.2f} ({seconds:.1f} s)", "≤ 1.3"
     took = run_pytest("--econ-cells=business", "--econ-model=scripted:oracle")

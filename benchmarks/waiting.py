@@ -1,10 +1,7 @@
 """Wall time, against the chain of dependent calls that no run can beat, and against Inspect AI."""
 
-from collections.abc import Callable
-from statistics import median
-
 from benchmarks import TARGETS, Rows, inspect_ai
-from benchmarks.command import run_pytest
+from benchmarks.command import median_of_five, run_pytest
 from benchmarks.server import serving
 from llm_economist import CELLS
 
@@ -30,18 +27,18 @@ def rows() -> Rows:
 
 
 def _quick_suite(url: str) -> Rows:
-    one_test = _median(lambda: run_pytest(*ONE_TEST, url=url).seconds)
-    alone = _median(lambda: run_pytest("--econ-cells=quick", url=url).seconds)
+    one_test = median_of_five(lambda: run_pytest(*ONE_TEST, url=url).seconds)
+    alone = median_of_five(lambda: run_pytest("--econ-cells=quick", url=url).seconds)
     measure = f"quick suite, no `-n` / one test whose 15 repeats make as many calls ({one_test:.1f} s)"
     yield measure, f"{alone / one_test:.2f} ({alone:.1f} s)", "≤ 1.15"
-    on_workers = _median(lambda: run_pytest("--econ-cells=quick", "-n", "auto", url=url).seconds)
+    on_workers = median_of_five(lambda: run_pytest("--econ-cells=quick", "-n", "auto", url=url).seconds)
     yield "the same with `-n auto`", f"{on_workers / one_test:.2f} ({on_workers:.1f} s)", "≤ 1.5"
-    capped = _median(lambda: run_pytest("--econ-cells=quick", "--econ-max-cost=100", url=url).seconds)
+    capped = median_of_five(lambda: run_pytest("--econ-cells=quick", "--econ-max-cost=100", url=url).seconds)
     measure = "quick suite under a cap on dollars that is far from spent / with no cap"
     yield measure, f"{capped / alone:.2f} ({capped:.1f} s)", "≤ 1.05"
     measure = "Inspect AI on the same 240 prompts, with its defaults / the quick suite with no `-n`"
     if inspect_ai.is_installed():
-        seconds = _median(lambda: inspect_ai.seconds_for_quick_suite(url))
+        seconds = median_of_five(lambda: inspect_ai.seconds_for_quick_suite(url))
         yield measure, f"{seconds / alone:.1f} ({seconds:.1f} s)", "≥ 2.5"
     else:
         yield measure, f"not measured: set {inspect_ai.VARIABLE}", "≥ 2.5"
@@ -57,7 +54,3 @@ def _default_run(url: str) -> Rows:
     usual, tenfold = runs["no `-n`"].peak_megabytes, run_pytest("--econ-seeds=1-30", url=url).peak_megabytes
     measure = "peak memory of the default run with 30 seeds / with the usual three, no `-n`"
     yield measure, f"{tenfold / usual:.2f} ({tenfold:.0f} MB)", "≤ 3"
-
-
-def _median(measure: Callable[[], float]) -> float:
-    return median(measure() for _ in range(5))
