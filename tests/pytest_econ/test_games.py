@@ -29,14 +29,8 @@ def manual(project):
 @pytest.fixture
 def shop(manual):
     """The game states about its default scale, which takes longer to find than most of these runs take."""
-    edit(manual, "games.py", 'unit="$"', 'scale=160, unit="$"')
+    manual.edit("games.py", 'unit="$"', 'scale=160, unit="$"')
     return manual
-
-
-def edit(project, name, old, new):
-    text = (project.path / name).read_text()
-    assert old in text
-    project.write(name, text.replace(old, new))
 
 
 def ordering(number):
@@ -49,7 +43,7 @@ def test_the_manual_goes_from_an_empty_folder_to_a_red_gate(manual):
     manual.run(*play).assert_outcomes(passed=3)
     manual.run(*mistaken).assert_outcomes(failed=3)
     assert manual.run(*record).ret == 0
-    edit(manual, "agent.py", "SAFETY = 1.3", "SAFETY = 0")
+    manual.edit("agent.py", "SAFETY = 1.3", "SAFETY = 0")
     red = manual.run(*(word for word in record if word != "--econ-update-baseline"))
     assert red.ret == 1
     assert "orders-the-mean" in red.text
@@ -115,9 +109,9 @@ def test_shards_equal_one_run(shop):
 def test_a_baseline_notices_an_edit_and_not_a_comment(shop):
     gated = [*SHOP, AGENT, "--econ-baseline=b.json"]
     shop.run(*gated, "--econ-update-baseline", "--econ-repeats=1")
-    edit(shop, "games.py", "    return profit", "    return profit  # in dollars")
+    shop.edit("games.py", "    return profit", "    return profit  # in dollars")
     assert shop.run(*gated).ret == 0
-    edit(shop, "games.py", "10 * min", "11 * min")
+    shop.edit("games.py", "10 * min", "11 * min")
     refused = shop.run(*gated)
     assert refused.ret == 4
     assert "edited" in refused.text
@@ -125,13 +119,13 @@ def test_a_baseline_notices_an_edit_and_not_a_comment(shop):
 
 def test_a_game_that_raises_on_an_odd_answer_is_mended_and_resumed_with_no_reply_lost(shop, server):
     server.respond = ordering(55.5)
-    edit(shop, "games.py", "        profit +=", "        range(order)\n        profit +=")
+    shop.edit("games.py", "        profit +=", "        range(order)\n        profit +=")
     broken = shop.run(*server.options(), *SHOP, "--econ-cells=games.py:shop,drill_vote", "--econ-dir=run")
     drill, game = sorted(broken.episodes, key=lambda episode: episode["cell"])
     assert game["outcome"] == "error"
     assert "range(order)" in game["reason"]
     assert drill["outcome"] != "error"
-    edit(shop, "games.py", "        range(order)\n", "")
+    shop.edit("games.py", "        range(order)\n", "")
     before = len(server.requests)
     mended = shop.run("--econ-resume=run")
     assert {episode["outcome"] for episode in mended.episodes} == {"failed"}
@@ -140,7 +134,7 @@ def test_a_game_that_raises_on_an_odd_answer_is_mended_and_resumed_with_no_reply
 
 def test_after_an_edit_the_command_to_go_on_scores_the_tests_that_were_not_selected(shop):
     shop.run(AGENT, *SHOP, "--econ-seeds=1,2", "--econ-min-lift=none", "--econ-dir=run")
-    edit(shop, "games.py", "    return profit", "    return profit + 1")
+    shop.edit("games.py", "    return profit", "    return profit + 1")
     narrower = shop.run("--econ-resume=run", "-k", "seed1")
     assert narrower.ret == 2
     assert "-k" not in printed_command(narrower.text)
@@ -209,7 +203,7 @@ def test_code_that_never_returns_on_an_odd_answer_is_ended(project, server, shor
     assert result.ret != 0
     assert "still running after 0.5 s" in result.text
     assert "in earned" in result.text
-    edit(project, "g.py", "while order == 4.5678", "while False")
+    project.edit("g.py", "while order == 4.5678", "while False")
     before = len(server.requests)
     assert [one["outcome"] for one in project.run("--econ-resume=run").episodes] == ["failed"]
     assert len(server.requests) == before
@@ -277,7 +271,7 @@ def test_a_fall_in_every_match_of_one_seed_is_a_regression(project):
 
 
 def test_explain_quotes_the_reply_to_the_move_that_it_quotes(shop):
-    edit(shop, "agent.py", "    return {", "    if turn.step == 2:\n        return {'ORDER': 199}\n    return {")
+    shop.edit("agent.py", "    return {", "    if turn.step == 2:\n        return {'ORDER': 199}\n    return {")
     shop.run(*SHOP, AGENT, "--econ-dir=run")
     explained = shop.cli("explain", "run", "shop", "1")[1]
     assert "at move 2" in explained
@@ -362,7 +356,7 @@ def test_the_planned_calls_are_those_of_all_the_seeds(project, server):
 def test_a_rebuilt_report_counts_the_moves_that_a_mended_game_asked_again(shop, server):
     server.respond = ordering(60)
     shop.run(*server.options(), *SHOP, "--econ-dir=run")
-    edit(shop, "games.py", "How many do", "So how many do")
+    shop.edit("games.py", "How many do", "So how many do")
     assert shop.run("--econ-resume=run").report["run"]["usage"]["calls"] == len(server.requests) == 2 * CALLS + 1
     assert f"{2 * CALLS + 1} calls" in shop.cli("report", "run")[1]
 

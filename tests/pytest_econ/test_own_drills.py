@@ -23,12 +23,6 @@ def pricing(project):
     return project
 
 
-def edit(project, name, old, new):
-    text = (project.path / name).read_text()
-    assert old in text
-    project.write(name, text.replace(old, new))
-
-
 def test_the_example_passes_its_baseline_under_xdist_and_names_its_own_mistake(project):
     shutil.copytree(EXAMPLE, project.path / "shop", ignore=shutil.ignore_patterns("__pycache__", "econ-runs"))
     gated = ["shop", "--econ-baseline=shop/baselines/agent.json", "-m", "econ"]
@@ -71,7 +65,7 @@ def test_an_endpoint_is_checked_with_it_estimated_resumed_and_replayed(pricing, 
     assert {one["answer"] for episode in resumed.episodes for one in episode["situations"]} == {250}
     assert pricing.run("--econ-replay=run").episodes[1]["score"] == resumed.episodes[1]["score"]
 
-    edit(pricing, "drills.py", "only seller", "one seller")
+    pricing.edit("drills.py", "only seller", "one seller")
     for again in ("--econ-resume=run", "--econ-replay=run"):
         refused = pricing.run(again)
         assert refused.ret == 4
@@ -81,9 +75,9 @@ def test_an_endpoint_is_checked_with_it_estimated_resumed_and_replayed(pricing, 
 def test_an_edited_drill_is_never_compared_with_the_old_one(pricing):
     pricing.run(AGENT, *PRICING, *RECORD)
     gated = [AGENT, "--econ-cells=drills.py:pricing", "--econ-baseline=b.json"]
-    edit(pricing, "drills.py", "def market", "# A remark.\ndef market")
+    pricing.edit("drills.py", "def market", "# A remark.\ndef market")
     pricing.run(*gated).assert_outcomes(passed=2)
-    edit(pricing, "drills.py", "0.3, 0.6", "0.3, 0.5")
+    pricing.edit("drills.py", "0.3, 0.6", "0.3, 0.5")
     refused = pricing.run(*gated)
     assert refused.ret == 4
     assert "was edited since b.json was recorded" in refused.text
@@ -92,7 +86,7 @@ def test_an_edited_drill_is_never_compared_with_the_old_one(pricing):
 
 
 def test_a_marker_takes_the_drill_and_a_team_sends_the_member_in_its_seat(pricing):
-    edit(pricing, "drills.py", '"pricing", market,', '"pricing", market, seat="planner", situations=3,')
+    pricing.edit("drills.py", '"pricing", market,', '"pricing", market, seat="planner", situations=3,')
     test = "@pytest.mark.econ(cells=[pricing], seeds=[5, 6])\ndef test_it(episode): episode.assert_passes()"
     pricing.write("test_cells.py", f"import pytest\nfrom drills import pricing\n{test}")
     pricing.write("econ.toml", '[teams.t]\nplanner = "py:agent.py:decide"\nworker = "scripted:random"')
@@ -125,7 +119,7 @@ def test_a_resume_finds_the_file_from_another_folder(pricing, monkeypatch):
     ],
 )
 def test_a_drill_with_a_fault_is_refused_before_any_call(pricing, server, old, new, words, workers):
-    edit(pricing, "drills.py", old, new)
+    pricing.edit("drills.py", old, new)
     result = pricing.run(*server.options(), *PRICING, "-n", workers)
     assert result.ret == 4, result.text
     assert words in result.text, result.text
@@ -237,7 +231,7 @@ def test_the_same_problems_on_more_seeds_are_no_more_evidence_for_the_gate(proje
 
 
 def test_a_drill_may_have_the_name_of_a_ready_game(pricing):
-    edit(pricing, "drills.py", '"pricing"', '"stock"')
+    pricing.edit("drills.py", '"pricing"', '"stock"')
     assert pricing.run(*PRICING, AGENT, *RECORD).ret == 0
     pricing.run(PRICING[0], AGENT, "--econ-baseline=b.json").assert_outcomes(passed=2)
     both = pricing.run("--econ-cells=drills.py:pricing,stock", AGENT)

@@ -57,6 +57,11 @@ class Project:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         (self.path / name).write_text(text, encoding="utf-8")
 
+    def edit(self, name, old, new):
+        text = (self.path / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
+
     def run(self, *arguments):
         """In this process, which is quick. The result also has `text` and, if one was written, `report`."""
         self._runs += 1
