@@ -38,15 +38,18 @@ def baselines_in_force(settings: Settings, manifest: Manifest, earlier: Manifest
             continue
         if earlier and _folder_decides(settings, model, earlier):
             baseline = _from_folder(settings, model, cases, earlier)
-        else:
-            baseline = _from_file(settings, model, cases)
-            if baseline and settings.mode == "new" and (gone := manifest.gone_from(read_baseline(path))):
+        elif path.exists():
+            whole = read_baseline(path)
+            baseline = _for_cases(whole, settings, model, cases)
+            if settings.mode == "new" and (gone := manifest.gone_from(whole)):
                 raise SetupError(
                     f"all the cases of {first_few([entry.cell for entry in gone])} are gone since {baseline.name} was "
                     "recorded; restore them, or record it again with --econ-update-baseline"
                 )
+        else:
+            baseline = None
             was_held = earlier and any(gate.model == model for gate in earlier.gates)
-            if baseline is None and (settings.is_strict or was_held):
+            if settings.is_strict or was_held:
                 raise SetupError(f"the baseline {path} does not exist; record it with --econ-update-baseline")
         if baseline:
             in_force[model] = baseline
@@ -150,11 +153,13 @@ def _folder_decides(settings: Settings, model: str, earlier: Manifest) -> bool:
 
 def _from_file(settings: Settings, model: str, cases: Cases) -> BaselineInForce | None:
     path = settings.baseline_path(model)
-    if not path.exists():
-        return None
-    whole, cells = read_baseline(path), dict(cases)
+    return _for_cases(read_baseline(path), settings, model, cases) if path.exists() else None
+
+
+def _for_cases(whole: Baseline, settings: Settings, model: str, cases: Cases) -> BaselineInForce:
+    cells = dict(cases)
     return BaselineInForce(
-        name=relative(path, settings.root),
+        name=relative(settings.baseline_path(model), settings.root),
         is_strict=settings.is_strict,
         content=whole.narrowed_to(cells),
         other_rules=next(filter(None, (_other_rules(whole, cell) for cell in cells)), None),

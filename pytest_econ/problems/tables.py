@@ -37,7 +37,8 @@ def matches(record: ProblemRecord, room: Room) -> dict[str, Table | None]:
     """Returns a table of the matches, and the one that says most move by move."""
     shown, everything = _most_telling(record, max(MOST_MATCHES, room.situations // 2)), record.situations
     header = ["match", "payoff", "the reference's", "score", "mistake"]
-    rows = [[str(number), *_result(record, one, _decimals(shown))] for number, one in shown]
+    decimals = _decimals(shown)
+    rows = [[str(number), *_result(record, one, decimals)] for number, one in shown]
     tables: dict[str, Table | None] = {
         "Matches": Table(header, rows, so_many(len(everything) - len(shown), "more matches"))
     }

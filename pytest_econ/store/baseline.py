@@ -308,7 +308,8 @@ def update_baseline(path: Path, earlier: Baseline, new: Baseline, gone: Collecti
     if not new.entries:  # then nothing in the file was played by the model as it is now
         new = new.recorded_as(earlier.latest)
     merged = earlier.updated(new)
-    merged.entries = [entry for entry in merged.entries if entry.key not in {one.key for one in gone}]
+    gone_keys = {entry.key for entry in gone}
+    merged.entries = [entry for entry in merged.entries if entry.key not in gone_keys]
     if merged == earlier:
         return
     dumped = (entry.as_written() for entry in merged.entries)
