@@ -22,6 +22,7 @@ from llm_economist.errors import BudgetSpent, EconError
 # Under 429s the window of calls in flight shrinks by a factor, and each reply widens it a little.
 SHRINK = 0.7
 WIDEN = 0.25
+ROOM_TO_SPARE = 1.5  # in a cap that is advised: prompts grow, some questions are asked again, and ties are broken
 _ALMOST = 1 - 1e-9  # so that the rounding of a sum of dollars never buys one more call
 
 

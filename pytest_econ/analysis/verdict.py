@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from llm_economist.errors import EconError, OutOfCredit, SetupError, Stopped, error_from
 from pytest_econ.analysis.gate.combined import Gate
 from pytest_econ.analysis.gate.cost import cost_rises, judge_cost, usage_changes
-from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
+from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR, name_of_test
 from pytest_econ.analysis.thresholds import Thresholds, with_outcome
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.manifest import Manifest
@@ -52,7 +52,7 @@ def cases_in_doubt(manifest: Manifest, result: GateResult, records: Sequence[Rec
     fallen = {c.subject for c in result.comparisons if c.level == "cell" and c.difference < -TOLERANCE_FLOOR}
     unscored = set(planned) - {record.case for record in scored(records)}
     subjects = {c.subject for c in result.regressions} | (fallen & {case.cell for case in unscored})
-    cases = {case for case in planned if subjects & {case.cell, f"{case.cell} seed {case.seed}"}}
+    cases = {case for case in planned if subjects & {case.cell, name_of_test((case.cell, case.seed))}}
     if not (result.has_regressed or result.unchecked):
         return cases
     gate = gates_of(manifest)[result.model]

@@ -9,6 +9,7 @@ from llm_economist.text import for_terminal, printable
 from pytest_econ.analysis.causes.answers import telling_question
 from pytest_econ.analysis.causes.exhibits import exhibits_of
 from pytest_econ.analysis.causes.summary import causes_in_episode, most_changed, telling_answers
+from pytest_econ.analysis.gate.paired import name_of_test
 from pytest_econ.analysis.levels import by_level
 from pytest_econ.analysis.verdict import unfinished
 from pytest_econ.commands.replay import replay_episode
@@ -99,7 +100,7 @@ def _of_episode(run: StoredRun, record: Record) -> list[str]:
         return lines + _quoted("it has no score, because", record.reason or "", MOST_LINES - 4)
     causes = causes_in_episode(record) or ["nothing in its play was far from the best"]
     own_gates = [gate for gate in run.manifest.gates if gate.model == record.model]
-    subjects = record.cell, f"{record.cell} seed {record.seed}"
+    subjects = record.cell, name_of_test((record.cell, record.seed))
     regressions = [(gate, c) for gate in own_gates for c in gate.regressions if c.subject in subjects]
     is_told = record.breaches or (record.met_thresholds and any(c.level == "episode" for _, c in regressions))
     payoff = f"; mean payoff {text}" if (text := payoff_text([record])) else ""

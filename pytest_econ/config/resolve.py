@@ -29,6 +29,7 @@ from pytest_econ.config.variants import multiplied, parse_name, swept_settings
 from pytest_econ.store.conditions import of_models, of_options, require_unchanged
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import Manifest
+from pytest_econ.store.records import name_before_sweep
 
 BASELINE_REPEATS = 3
 MATRIX_REPEATS = 2
@@ -236,7 +237,7 @@ def _require_same_options(typed: Options, earlier: Manifest, root: Path) -> None
 
 def _refuse_unplayed(typed: Options, earlier: Manifest) -> None:
     played: dict[str, set[object]] = {
-        "cells": {*(name.partition(".")[0] for name in earlier.cells), *filter(is_reference, typed.cells)},
+        "cells": {*(name_before_sweep(name) for name in earlier.cells), *filter(is_reference, typed.cells)},
         "seeds": {case.seed for case in earlier.cases},
     }
     for name in _SELECTION:

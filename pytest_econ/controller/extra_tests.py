@@ -8,7 +8,7 @@ import pytest
 
 from llm_economist.text import counted, first_few, for_terminal
 from pytest_econ.analysis.causes.summary import change_in
-from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR
+from pytest_econ.analysis.gate.paired import TOLERANCE_FLOOR, name_of_test
 from pytest_econ.analysis.verdict import has_failed
 from pytest_econ.controller import advice
 from pytest_econ.controller.junit import reports_of_a_failure
@@ -50,7 +50,7 @@ class ExtraTests:
         own = [record for record in self.run.outcomes.records() if record.model == gate.model]
         if gate.unchecked and not self.run.is_unfinished():
             yield f"{gate.model}: {gate.unchecked}"
-        failed = {f"{case.cell} seed {case.seed}" for case, repeats in by_case(own).items() if has_failed(repeats)}
+        failed = {name_of_test((case.cell, case.seed)) for case, repeats in by_case(own).items() if has_failed(repeats)}
         told = failed | {suite.subject for suite, cells in gate.suites if [c.verdict for c in cells] == ["regressed"]}
         problems = [str(c) for c in gate.regressions if c.level == "cell" or c.subject not in told]
         if gate.cost_failure:

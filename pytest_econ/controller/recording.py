@@ -24,7 +24,7 @@ from pytest_econ.store.baseline import (
 from pytest_econ.store.claims import claimed_for_update
 from pytest_econ.store.identity import Identity
 from pytest_econ.store.manifest import Manifest
-from pytest_econ.store.records import CaseKey, Record, by_case, grouped, scored
+from pytest_econ.store.records import CaseKey, Record, by_case, grouped, name_before_sweep, scored
 
 NOTABLE_DROP = 0.05
 
@@ -78,7 +78,7 @@ def _lowered(earlier: Baseline, entries: Sequence[BaselineEntry]) -> Iterator[st
 
 def _test_of(case: CaseKey, manifest: Manifest, settings: Settings) -> BaselineTest:
     cell = manifest.cells[case.cell]
-    base = CELLS.get(cell.name.partition(".")[0])
+    base = CELLS.get(name_before_sweep(cell.name))
     sweep = dict(sized([base], settings.options)).get(cell) if base else None
     return BaselineTest(kind=cell.kind, cell=cell.name, seed=case.seed, economy=cell.economy(), sweep=sweep)
 

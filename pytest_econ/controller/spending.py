@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from llm_economist.calls.call import Completion, Usage
-from llm_economist.calls.ledger import Budget, Limit
+from llm_economist.calls.ledger import ROOM_TO_SPARE, Budget, Limit
 from llm_economist.calls.model import Model
 from llm_economist.calls.prices import priced
 from llm_economist.core.questions import ROLES
@@ -20,8 +20,6 @@ from pytest_econ.exchange.tally import Tally
 from pytest_econ.store.folder import RunFolder
 from pytest_econ.store.manifest import Manifest
 from pytest_econ.store.records import CaseKey, Record, scored
-
-ROOM_TO_SPARE = 1.5  # prompts grow, and some questions are asked again
 
 
 @dataclasses.dataclass

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from llm_economist.text import counted, first_few, one_line
 from pytest_econ.analysis.causes.summary import cause_of, change_in, most_changed, worst_of
+from pytest_econ.analysis.gate.paired import name_of_test
 from pytest_econ.analysis.verdict import STOPPED, has_failed, status_of
 from pytest_econ.reports.counts import RunTests
 from pytest_econ.reports.formats import sentence
@@ -111,7 +112,7 @@ def _regressions(gate: GateResult, cells: dict[str, list[Record]]) -> Iterator[t
                 yield suite.model_copy(update={"level": "cell", "subject": cell}), cell, own
             else:
                 for seed, repeats in grouped(own, lambda record: record.seed).items():
-                    if episode := of_episodes.get(f"{cell} seed {seed}"):
+                    if episode := of_episodes.get(name_of_test((cell, seed))):
                         yield episode, cell, repeats
         if suite.verdict == "regressed" and len(of_cells) > 1 and all(c.verdict != "regressed" for c in of_cells):
             lowest = min(of_cells, key=lambda comparison: comparison.difference).subject

@@ -16,7 +16,7 @@ from pytest_econ.kinds import RegisteredCell
 from pytest_econ.store.baseline import Baseline, BaselineEntry
 from pytest_econ.store.comparisons import GateResult
 from pytest_econ.store.conditions import Conditions, Part, of_cells, of_draws, of_models, of_options
-from pytest_econ.store.records import CaseKey
+from pytest_econ.store.records import CaseKey, name_before_sweep
 from pytest_econ.store.summary import RunSummary
 
 FORMAT_VERSION = 4
@@ -151,7 +151,7 @@ class Manifest(BaseModel):
 
     def gone_from(self, baseline: Baseline) -> list[BaselineEntry]:
         """Returns the entries for tables that are no longer in the user's list of them."""
-        unknown = (entry for entry in baseline.entries if entry.cell.partition(".")[0] not in self.collected_cells)
+        unknown = (entry for entry in baseline.entries if name_before_sweep(entry.cell) not in self.collected_cells)
         return [entry for entry in unknown if entry.was_listed_with(self.cells.values())]
 
     def model(self, name: str) -> Model:

@@ -74,6 +74,11 @@ class Sweep(BaseModel):
     values: dict[str, int | str]
 
 
+def name_before_sweep(cell: str) -> str:
+    """A sweep adds its values to a cell's name, each after a dot."""
+    return cell.partition(".")[0]
+
+
 class Exhibit(BaseModel):
     """An exchange that shows how the model played. Long texts are shortened."""
 

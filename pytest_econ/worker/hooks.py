@@ -23,7 +23,7 @@ from pytest_econ.imports import slow_imports
 from pytest_econ.kinds import all_views
 from pytest_econ.packaged import SUITE_FILE
 from pytest_econ.reports import episodes
-from pytest_econ.store.records import CaseKey, Record
+from pytest_econ.store.records import CaseKey, Record, name_before_sweep
 from pytest_econ.worker.cases import case_id, cases_for, cases_without_lift, cells_missed_by, to_check_before_any_call
 from pytest_econ.worker.fixture import Episode
 from pytest_econ.worker.play_ahead import CASE_FIXTURE, case_of, later_cases, why_serial
@@ -93,7 +93,7 @@ class WorkerPlugin:
         plan.deselected = [case.key for case in self._deselected.values()]
         plan.left_to_other_shards = self._left_to_other_shards(cases)
         markers = (item.get_closest_marker("econ") for item in cases)
-        plan.collected_cells = sorted({cell.name.partition(".")[0] for cell in self._collected_cells})
+        plan.collected_cells = sorted({name_before_sweep(cell.name) for cell in self._collected_cells})
         plan.has_marked_seeds = any(marker and marker.kwargs.get("seeds") for marker in markers)
         plan.uses_packaged_suite = any(item.path == SUITE_FILE for item in cases)
         functions = {(item.parent, item.name.partition("[")[0]): item for item in cases}

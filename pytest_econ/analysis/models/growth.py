@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from llm_economist.calls.ledger import ROOM_TO_SPARE
 from pytest_econ.analysis.models.ranking import Ranking, Standing
 from pytest_econ.analysis.models.results import ratio
 from pytest_econ.store.manifest import Manifest
 from pytest_econ.store.records import Record, grouped
-
-ROOM_TO_SPARE = 1.5  # some questions are asked again, and ties are broken
 
 
 class Growth(NamedTuple):
@@ -37,8 +36,8 @@ def growth_of(standing: Standing, count: int, ranking: Ranking, manifest: Manife
     if resume is None:
         return Growth(cost, None, "in another shard")
     options = [*(f"--econ-model={name}" for name in names), f"--econ-seeds={typed}", *_selection(manifest)]
+    usages = [*manifest.usage_of_checks, *(record.usage for record in records)]
     for cap, figure, more in (("max_cost", "cost_usd", cost), ("max_calls", "calls", calls)):
-        usages = [*manifest.usage_of_checks, *(record.usage for record in records)]
         needed = sum(getattr(usage, figure) or 0 for usage in usages) + ROOM_TO_SPARE * (more or 0)
         if manifest.choices.get(cap, "none") != "none" and manifest.choices[cap] < needed:
             amount = math.ceil(needed) if figure == "calls" else math.ceil(100 * needed) / 100
@@ -51,8 +50,7 @@ def _more_of(figure: str, records: Sequence[Record], seeds: range) -> float | No
     for own in grouped(records, lambda record: (record.model, record.cell)).values():
         played = {record.seed for record in own}
         each = ratio([getattr(record.usage, figure) for record in own], len(played))
-        is_one_test = len(own[0].rules.seeds_among((1, 2))) == 1
-        amounts.append(0 if is_one_test else each and each * len(set(seeds) - played))
+        amounts.append(each and each * len(set(seeds) - played) if own[0].view.depends_on_seed else 0)
     return ratio(amounts, 1)
 
 

@@ -110,7 +110,7 @@ def lifts_in_cell(records: Sequence[Record], sample: Collection[str] = ()) -> di
     once = sum(seeds == 1 for seeds in seeds_of.values())
     new_per_seed = once / len({seed for _, seed in met})  # Good's estimate
     unseen = once**2 / (2 * (len(seeds_of) - once)) if once < len(seeds_of) else ENDLESS  # after Chao's
-    if len(records[0].rules.seeds_among((1, 2))) == 1:  # it is one test, whatever the seeds
+    if not records[0].view.depends_on_seed:
         new_per_seed = unseen = 0
 
     floor, most_gap = records[0].view.lift_limits(records)

@@ -12,7 +12,7 @@ from pytest_econ.analysis.models.lifts import Lifts, lifts_in_cell, mean_lift
 from pytest_econ.analysis.served_by import answered_by_others
 from pytest_econ.analysis.thresholds import Thresholds, with_outcome
 from pytest_econ.store.manifest import Manifest
-from pytest_econ.store.records import Record, by_case, grouped, scored
+from pytest_econ.store.records import Record, by_case, grouped, name_before_sweep, scored
 
 DEFAULT_MARGIN = 0.05
 
@@ -63,7 +63,7 @@ class RunResults:
         self.finished = Counter(case[:2] for case in manifest.cases if len(repeats.get(case, ())) >= manifest.repeats)
         with_lift = (record for own in repeats.values() for record in own if record.lift is not None)
         self._lifts = {
-            cell: lifts_in_cell(own, manifest.sample_identities.get(cell.partition(".")[0], ()))
+            cell: lifts_in_cell(own, manifest.sample_identities.get(name_before_sweep(cell), ()))
             for cell, own in grouped(with_lift, lambda record: record.cell).items()
         }
         self._scripts = {model.name for model in self.models if kind_of(model).is_scripted}

@@ -8,6 +8,7 @@ from llm_economist.text import first_few
 from pytest_econ.analysis.models.objections import FOR_A_SEAT
 from pytest_econ.analysis.models.ranking import rank
 from pytest_econ.analysis.models.results import RunResults
+from pytest_econ.store.records import name_before_sweep
 
 
 class SeatChoice(BaseModel):
@@ -20,9 +21,9 @@ class SeatChoice(BaseModel):
 
 def fill_seat(run: RunResults, judged_on: Sequence[str], group: str) -> SeatChoice:
     """`group` names the cells for a run that lacks them. A cell that was swept is judged at all its points."""
-    if absent := [name for name in judged_on if all(cell.partition(".")[0] != name for cell in run.cells)]:
+    if absent := [name for name in judged_on if all(name_before_sweep(cell) != name for cell in run.cells)]:
         return SeatChoice(reason=f"{', '.join(absent)} did not run; use --econ-cells={group}")
-    cells = [cell for cell in run.cells if cell.partition(".")[0] in judged_on]
+    cells = [cell for cell in run.cells if name_before_sweep(cell) in judged_on]
     models = list(run.in_cells(cells))
     if unfinished := sorted(model.name for model in models if model.unfinished_cells and not model.is_script):
         return SeatChoice(reason=f"scores are missing for {first_few(unfinished)}; finish the run")
